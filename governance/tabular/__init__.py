@@ -2,6 +2,7 @@
 
 from governance.tabular.blackbox import BlackBox, Predict, Task, score
 from governance.tabular.describing import describe
+from governance.tabular.marginals import Marginal, draw_rows, summarise
 from governance.tabular.probes import Probes, make_probes, swap, uniform_rows
 from governance.tabular.rounding import round_between, significant
 from governance.tabular.schema import MIN_SHARED, OTHER, Column, Feature, Level, Schema
@@ -14,6 +15,7 @@ __all__ = [
     "Column",
     "Feature",
     "Level",
+    "Marginal",
     "Predict",
     "Probes",
     "Rows",
@@ -21,12 +23,14 @@ __all__ = [
     "Split",
     "Task",
     "describe",
+    "draw_rows",
     "make_probes",
     "round_between",
     "row_hashes",
     "score",
     "significant",
     "split",
+    "summarise",
     "swap",
     "uniform_rows",
 ]
