@@ -1,0 +1,6 @@
+"""The short equation that stands for a model: its search, its explanations and its exports."""
+
+from governance.meijer.catalogue import Space
+from governance.metamodel.model import Metamodel
+
+__all__ = ["Metamodel", "Space"]
