@@ -65,21 +65,30 @@ class Family:
         """It is real for every u above this, and at this u if its value there is finite."""
         return self._lowest(*parameters) if callable(self._lowest) else self._lowest
 
-    def to_sympy(self, u: Expr, *parameters: float) -> Expr:
+    def to_sympy(self, u: Expr, *parameters: float | Expr) -> Expr:
         """Left unevaluated, so that the tree has exactly `size` nodes more than u."""
-        return self._symbolic(import_module("sympy"), u, *map(number, parameters))
+        return self._symbolic(import_module("sympy"), u, *map(_parameter, parameters))
 
-    def as_meijer(self, u: Expr, *parameters: float) -> GForm:
+    def as_meijer(self, u: Expr, *parameters: float | Expr) -> GForm:
         """The G-function that it equals, for a SymPy expression u."""
-        return self._meijer(import_module("sympy"), u, *map(number, parameters))
+        return self._meijer(import_module("sympy"), u, *map(_parameter, parameters))
 
 
 def number(value: float) -> Expr:
-    """One SymPy node: an integer or a simple fraction if the value is exactly that, or else a float."""
+    """One SymPy node: an integer if the value is whole, or else a float."""
     import sympy
 
+    return sympy.Integer(value) if value == round(value) and abs(value) < 1e15 else sympy.Float(value)
+
+
+def _parameter(value: float | Expr) -> Expr:
+    """As `number`, but a simple fraction stays exact, so that SymPy knows a root when it sees one."""
+    import sympy
+
+    if isinstance(value, sympy.Basic):
+        return value
     simple = as_fraction(value)
-    return sympy.Float(value) if simple is None else sympy.Rational(simple.numerator, simple.denominator)
+    return number(value) if simple is None else sympy.Rational(simple.numerator, simple.denominator)
 
 
 def as_fraction(value: float) -> Fraction | None:

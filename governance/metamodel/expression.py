@@ -129,19 +129,28 @@ class Missing:
 
 @dataclass(frozen=True)
 class Apply:
-    """`FAMILIES[family]` at `argument`, with the family's own parameters: an exponent, an order, a bound."""
+    """`FAMILIES[family]` at `argument`, with the family's own parameters: an exponent, an order, a bound.
+
+    The bound of "max" or "min" may itself be a Sum, as in max(2·x, y + 1). Other parameters are numbers.
+    """
 
     family: str
     argument: Sum
-    parameters: tuple[float, ...] = ()
+    parameters: tuple[float | Sum, ...] = ()
     kind: Literal["apply"] = "apply"
 
     @property
+    def sums(self) -> tuple[Sum, ...]:
+        """The argument, and the bound if that is a Sum."""
+        return (self.argument, *(one for one in self.parameters if isinstance(one, Sum)))
+
+    @property
     def size(self) -> int:
-        return FAMILIES[self.family].size + self.argument.size
+        return FAMILIES[self.family].size + 1 + sum(one.size - 1 for one in self.sums)
 
     def evaluate(self, inputs: Inputs) -> np.ndarray:
-        return FAMILIES[self.family].value(self.argument.evaluate(inputs), *self.parameters)
+        parameters = (one.evaluate(inputs) if isinstance(one, Sum) else one for one in self.parameters)
+        return FAMILIES[self.family].value(self.argument.evaluate(inputs), *parameters)
 
 
 @dataclass(frozen=True)
@@ -187,11 +196,9 @@ def walk(node: Node) -> Iterator[Node]:
     """`node` and all below it, parents first, in the order of writing."""
     yield node
     match node:
-        case Sum(terms=children) | Term(factors=children):
+        case Sum(terms=children) | Term(factors=children) | Apply(sums=children):
             for child in children:
                 yield from walk(child)
-        case Apply():
-            yield from walk(node.argument)
 
 
 def columns_of(*nodes: Node) -> tuple[str, ...]:
