@@ -100,6 +100,15 @@ class Record:
     report_link: str = ""  # within the MLflow UI: "#/experiments/…"
     files: dict[str, str] = field(default_factory=dict, repr=False)  # the SHA-256 of each other file
 
+    def figures(self) -> dict[str, float]:
+        """Every measure that is defined, as `r2`, `r2_low` and `r2_high`, and the equation's size."""
+        return {"equation_size": float(self.equation_size)} | {
+            name + end: figure
+            for name, found in self.measures.estimates.items()
+            for end, figure in (("", found.value), ("_low", found.low), ("_high", found.high))
+            if figure is not None
+        }
+
 
 @dataclass(frozen=True, kw_only=True)
 class Audit(Record):

@@ -39,6 +39,7 @@ class Rows:
 class Split:
     fitting: Rows
     held_out: Rows
+    held_positions: np.ndarray  # of the held-out rows among those that were split
     digest: str  # of the content of both sides, whatever the file's format or the order of its rows
 
 
@@ -60,7 +61,7 @@ def split(rows: Rows) -> Split:
     order = np.argsort(_mix(content, hash_array(copy)))[:MAX_ROWS]
     held = inputs[order] % 100 < HELD_OUT_PERCENT
     digest = hashlib.sha256(content[order].astype("<u8").tobytes()).hexdigest()
-    return Split(rows.take(order[~held]), rows.take(order[held]), digest)
+    return Split(rows.take(order[~held]), rows.take(order[held]), order[held], digest)
 
 
 def row_hashes(frame: pd.DataFrame) -> np.ndarray:
