@@ -27,12 +27,10 @@ def next_steps(audit: Audit) -> list[str]:
     unsettled = [check for check in missed if check.outcome == "inconclusive"]
     of_equation = [check for check in missed if check.measure not in NOT_OF_THE_EQUATION and _misses(check)]
     steps = [*_outside_equation(audit, failed)]
-    if not failed:
+    if not failed:  # more evidence cannot undo a fail
         steps += _more_evidence(audit, unsettled)
     if of_equation:
         steps += [*_larger_size(audit, of_equation), *_where_error_lies(audit, of_equation)]
-    if failed:
-        steps += _more_evidence(audit, unsettled)
     return steps
 
 

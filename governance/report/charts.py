@@ -70,8 +70,10 @@ def effect(curve: Curve, scale: tuple[float, float]) -> Markup:
     style = "o-" if len(states) == 1 else "-"
     axes.plot(states, [point.model for point in curve.points], style, **AS_MODEL)
     axes.plot(states, [point.equation for point in curve.points], style, **AS_EQUATION)
-    ticks = _ticks(low, high, 2 if curve.kind == "date" else 5, whole=bool((states % 1 == 0).all()))
-    labels = [day(place) if curve.kind == "date" else tick(place, ticks) for place in ticks]
+    ticks = _ticks(low, high, 5, whole=bool((states % 1 == 0).all()))
+    ticks, labels = (
+        _dates(low, high) if curve.kind == "date" else (ticks, [tick(one, ticks) for one in ticks])
+    )
     shares = [point.share for point in curve.points]
     if curve.missing:
         apart = high + 0.16 * (high - low)
@@ -162,7 +164,16 @@ def sizes(fits: Sequence[Fit], linear: float | None, threshold: float | None) ->
         _label(axes, "threshold", left, threshold, 2, 4 if threshold < 1 - 0.05 * (1 - low) else -11)
     if linear is not None and linear >= low:
         axes.axhline(linear, color=MUTED, linewidth=1.2, dashes=(1, 2))
-        _label(axes, "linear model", right, linear, -2, -11)
+        # The curve climbs to the right, so the free side of a line is on the right only where it is low.
+        beaten = linear < values[-1] - 0.05 * (1 - low)
+        _label(
+            axes,
+            "linear model",
+            right if beaten else np.mean([left, right]),
+            linear,
+            -2,
+            -11 if beaten else 4,
+        )
     return _svg(axes)
 
 
@@ -184,6 +195,16 @@ def _ticks(low: float, high: float, most: int, *, whole: bool = False) -> list[f
     ticks = [float(place) for place in found if low <= place <= high]
     crowded = sum(len(tick(place, ticks)) + 2 for place in ticks) > 8 * most
     return ticks[::2] if crowded and len(ticks) > 2 else ticks
+
+
+def _dates(low: float, high: float) -> tuple[list[float], list[str]]:
+    """Ticks at the starts of years, or else of months, or else of days, in days since 1970-01-01."""
+    for unit, most in (("Y", 5), ("M", 3), ("D", 2)):
+        first, last = np.array([low, high]).astype("datetime64[D]").astype(f"datetime64[{unit}]")
+        if len(starts := np.arange(first + 1, last + 1)) > 1:
+            starts = starts[:: -(-len(starts) // most)]
+            return starts.astype("datetime64[D]").astype(float).tolist(), [str(start) for start in starts]
+    return [(low + high) / 2], [day((low + high) / 2)]
 
 
 def _horizontal(

@@ -21,7 +21,7 @@ def number(value: float | None, digits: int = 3) -> str:
 def exact(value: float) -> str:
     """The shortest text that is this number. Four digits take no separator, since they may be a year."""
     if value and not 1e-5 <= abs(value) < 1e12:
-        return _minus(np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", ""))
+        return _scientific(value)
     if abs(value) >= 1e4:
         return _minus(f"{value:,}".removesuffix(".0"))
     return _minus(np.format_float_positional(value + 0.0, trim="-"))
@@ -55,7 +55,7 @@ def tick(place: float, ticks: Sequence[float]) -> str:
     if abs(place) <= step / 1e6:
         return "0"
     if not 1e-3 <= largest < 1e15:
-        return _minus(np.format_float_scientific(place, 8, trim="-", exp_digits=1).replace("+", ""))
+        return _scientific(significant(place, 9))
     for unit, letter in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
         if largest >= max(unit, 1e4) and step >= unit / 10:
             return number(place / unit, 12) + letter
@@ -65,6 +65,10 @@ def tick(place: float, ticks: Sequence[float]) -> str:
 def day(days: float) -> str:
     """Days since 1970-01-01 as a date."""
     return (date(1970, 1, 1) + timedelta(days=min(max(days, FIRST_DAY), LAST_DAY))).isoformat()
+
+
+def _scientific(value: float) -> str:
+    return _minus(np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", ""))
 
 
 def _minus(text: str) -> str:

@@ -28,6 +28,7 @@ class Strip:
 class CheckRow:
     check: Check
     text: CheckText
+    part: str
     strip: Strip | None
     stands_for: int = 1  # more if it is the worst of several segments or forbidden features
 
@@ -40,7 +41,7 @@ class Driver:
 
 
 def check_row(check: Check, stands_for: int = 1) -> CheckRow:
-    return CheckRow(check, describe_check(check), strip_of(check), stands_for)
+    return CheckRow(check, describe_check(check), part_of(check), strip_of(check), stands_for)
 
 
 def strip_of(check: Check) -> Strip | None:

@@ -1,5 +1,6 @@
 """The equation one term a line, with the typical case worked through it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,8 @@ MAX_NODES = 4000  # over all classes; more would pass the report's 2 MB, and nob
 LONG = 50  # characters
 MAIN_TERMS = 8
 MAIN_SHARE = 0.03  # of all terms' spread
+
+_INNER_SPACE = re.compile("(?<!>)&#160;(?!<)")  # of a name, where a line may break after all
 
 
 @dataclass(frozen=True)
@@ -89,8 +92,9 @@ def _lines(
         if place in main:
             term = one.expression.terms[0]
             sentence = describe_term(term, effects[place].active, audit.equation, audit.policy.units)
+        formula = Markup(_INNER_SPACE.sub(" ", one.mathml))
         value = one.expression.evaluate(case).item()
-        return Line(None if place < 0 else place, Markup(one.mathml), len(one.text) > LONG, value, sentence)
+        return Line(None if place < 0 else place, formula, len(one.text) > LONG, value, sentence)
 
     return [line(place) for place in dict.fromkeys([-constants, *ranked])]
 

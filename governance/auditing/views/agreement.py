@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from governance.auditing.views.binning import bins, central, coarse, merged
+from governance.auditing.views.binning import CELLS, bins, central, coarse, merged
 from governance.auditing.views.records import Band
 
 TAIL = 0.005
+ROWS_A_BAND = 120  # percentiles of fewer rows are mostly noise
 PERCENTILES = (5, 25, 50, 75, 95)
 ROC_STEPS = 200
 ROC_GRID = np.linspace(0, 1, 61) ** 2  # denser at the left, where a good curve turns
@@ -20,7 +21,7 @@ def make_bands(
         model, equation = model[chosen], equation[chosen]
     low, high = central(model, TAIL)
     bands = []
-    for members in bins(model, identity, low, high):
+    for members in bins(model, identity, low, high, min(CELLS, 8 + len(model) // ROWS_A_BAND)):
         errors = np.percentile(equation[members] - model[members], PERCENTILES)
         first, lower, middle, upper, last = (coarse(error, high - low) for error in errors)
         bands.append(
