@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from governance.gate.closeness import MIN_ROWS
+from governance.gate.policy import MAX_PROGRAMS
 from governance.gate.records import Check, Measures
 from governance.tabular import significant
 from governance.tabular.splitting import HELD_OUT_PERCENT, MAX_ROWS
-
-MAX_PROGRAMS = 1000
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,10 @@ def shortfall(check: Check, measures: Measures) -> Shortfall | None:
 
     None if the check is settled, has no value, or lies too close to the threshold for the largest audit.
     """
-    if check.outcome != "inconclusive" or check.value is None or check.threshold in (None, check.value):
+    if check.outcome != "inconclusive" or check.value is None or check.threshold is None:
         return None
-    assert check.threshold is not None
+    if check.value == check.threshold:
+        return None
     above, margin = check.value > check.threshold, abs(check.value - check.threshold)
     if check.low is None or check.high is None:
         needed = 400 if check.measure == "error_p99" else 2 * MIN_ROWS

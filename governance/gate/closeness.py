@@ -4,11 +4,14 @@ import numpy as np
 
 from governance.gate.records import Estimate
 from governance.gate.resampling import ALPHA, Clusters, resample
-from governance.tabular import MIN_SHARED
+from governance.tabular import MIN_SHARED, Task
 
 MIN_ROWS = 30  # fewer show too little of the errors' tail for any interval
-TAIL = 2.0  # the unseen row's squared error, as a multiple of the largest one seen
+# The unseen row's squared error, as a multiple of the largest one seen. Probabilities have no long tail.
+TAIL = {"binary": 2.0, "multiclass": 2.0, "regression": 4.0}
+REVERSED = 4.0  # and of the variance: the error of a row put on the wrong side of the mean
 FLAT = 1e-12  # a relative spread below this is rounding
+TINY = 1e-50  # and squares of a smaller one could not be divided by
 
 
 def squared_errors(model: np.ndarray, equation: np.ndarray) -> np.ndarray:
@@ -21,18 +24,19 @@ def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def is_constant(outputs: np.ndarray) -> bool:
-    return bool(np.ptp(outputs, axis=0).max() <= FLAT * np.abs(outputs).max())
+    return bool(np.ptp(outputs, axis=0).max() <= max(TINY, FLAT * np.abs(outputs).max()))
 
 
 def too_few(count: int, value: float | None = None) -> Estimate:
     return Estimate(value, count=count, note=f"too few rows: an interval needs {MIN_ROWS}")
 
 
-def r_squared(model: np.ndarray, equation: np.ndarray, clusters: Clusters) -> Estimate:
+def r_squared(model: np.ndarray, equation: np.ndarray, clusters: Clusters, task: Task) -> Estimate:
     """1 − Σ(model − equation)² / Σ(model − its mean)², both sums taken over the classes too.
 
     The bad unseen row lies as far from the mean as the rows that carry the variance (for rare events, it
-    is an event), and the equation misses it altogether, or by more than it has missed any row so far.
+    is an event), and the equation's error there is the greatest of: that whole distance, two standard
+    deviations of the output, and more than the largest error seen.
     """
     if clusters.count < MIN_SHARED:
         return too_few(clusters.count)
@@ -44,14 +48,14 @@ def r_squared(model: np.ndarray, equation: np.ndarray, clusters: Clusters) -> Es
     if clusters.count < MIN_ROWS:
         return too_few(clusters.count, 1 - unexplained)
     typical = float((clusters.totals(spread) ** 2).sum())
-    missed = max(typical, TAIL * clusters.totals(error).max())
+    missed = max(typical, REVERSED * clusters.copies() / len(model), TAIL[task] * clusters.largest(error))
     draws = resample(
         clusters,
         1 - unexplained,
         unexplained * spread - error,
         spread,
         lower=(1 - missed / typical, typical),
-        higher=(1.0, TAIL * clusters.totals(spread).max()),
+        higher=(1.0, TAIL[task] * clusters.largest(spread)),
     )
     return draws.estimate(clusters.count, floor=-np.inf)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from governance.gate.observing import all_columns
+from governance.gate.observing import columns_of, table_of
 from governance.gate.policy import Expectation, Policy
 from governance.gate.records import SuiteResult
 from governance.gate.suites import run_suite
@@ -93,14 +93,14 @@ def check_data(rows: Rows, signature: tuple[Input, ...], policy: Policy) -> Suit
         *run_suite(inputs.iloc[:0], [present] if required else []),
         *run_suite(profile, ON_PROFILE, name_rows=True),
         *run_suite(by_row, [ON_HASHES, *(() if rows.labels is None else ON_LABELS)]),
-        *run_suite(_for_own_suite(rows), policy.expectations),
+        *run_suite(_for_own_suite(rows, policy), policy.expectations),
     ]
     return SuiteResult("data", tuple(results))
 
 
-def _for_own_suite(rows: Rows) -> pd.DataFrame:
+def _for_own_suite(rows: Rows, policy: Policy) -> pd.DataFrame:
     """Categories as plain values, since an order or a pattern cannot be tested on a category dtype."""
-    table = all_columns(rows)
+    table = table_of(rows, list(columns_of(rows)) if policy.expectations else [])
     return table.astype(dict.fromkeys(table.select_dtypes("category"), object))
 
 

@@ -21,9 +21,9 @@ def choose_cut_off(box: BlackBox, fitting_scores: np.ndarray, policy: Policy) ->
     if "decision_threshold" in policy.named:
         return CutOff(policy.decision_threshold, "set by the policy")
     if box.task == "regression":
-        median = cut_near(fitting_scores, 0.5)
-        value = float(fitting_scores[0]) if median is None else median
-        return CutOff(value, "the median of the model's output, rounded")
+        if (middle := cut_near(fitting_scores, 0.5)) is None:
+            return CutOff(float(fitting_scores[0]), "the model's constant output")
+        return CutOff(middle, f"the {(fitting_scores < middle).mean():.0%} quantile of the model's output")
 
     default = policy.decision_threshold
     positive = float((fitting_scores >= default).mean())

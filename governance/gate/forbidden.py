@@ -17,7 +17,7 @@ SPREAD = 1e-3  # of the outputs' standard deviation, for outputs that lie far fr
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_") or name
 
 
 def is_among(name: str, names: Iterable[str]) -> bool:
@@ -27,15 +27,14 @@ def is_among(name: str, names: Iterable[str]) -> bool:
 def columns_meant(name: str, schema: Schema) -> list[str]:
     """The model's columns that a forbidden name stands for.
 
-    That is the column or one-hot group of that name, else the same in another case or spacing, and any
-    0/1 columns named after it: `sex` must not pass because the model takes `sex_Male`.
+    That is the column or one-hot group of that name, else the same in another case or spacing, else all
+    that have it as a word in theirs: `sex` must not pass because the model takes `sex_Male`.
     """
-    named = [(column.name, (column.name,)) for column in schema.columns]
+    named: list[tuple[str, tuple[str, ...]]] = [(column.name, (column.name,)) for column in schema.columns]
     named += [(feature.name, feature.columns) for feature in schema.features]
     meant = [columns for other, columns in named if other == name]
     meant = meant or [columns for other, columns in named if is_among(name, [other])]
-    flags = [column.name for column in schema.columns if column.kind == "flag"]
-    meant = meant or [(flag,) for flag in flags if _folded(flag).startswith(f"{_folded(name)}_")]
+    meant = meant or [columns for other, columns in named if f"_{_folded(name)}_" in f"_{_folded(other)}_"]
     return list(dict.fromkeys(column for columns in meant for column in columns))
 
 
@@ -60,7 +59,7 @@ def probe_forbidden(
 
     base = np.resize(rng.permutation(len(rows)), count)
     other = (state[base] + rng.integers(1, len(holder), size=count)) % len(holder)
-    # Where the feature has few values, any row that holds one may give it: the rest of its group varies.
+    # Any row that holds the value may give it, so that a 0 in a one-hot group brings each of the others.
     by_state, sizes = np.argsort(state, kind="stable"), np.bincount(state)
     donor = by_state[(sizes.cumsum() - sizes)[other] + rng.integers(sizes[other])]
     swapped = np.isin(np.arange(len(schema.features)), schema.feature_index[places])
@@ -73,4 +72,6 @@ def probe_forbidden(
         note = f"max_model_calls leaves {count} probes, and a pass needs {MIN_PROBES}"
         return Influence(name, count, 0, None, tolerance, note)
     note = f"the output moved on {moved:,} of {count:,} probes"
+    if columns != [name]:
+        note += f" of {', '.join(columns[:3])}{' and others' if len(columns) > 3 else ''}"
     return Influence(name, count, moved, float(change.max()), tolerance, note)

@@ -57,12 +57,20 @@ def group_by(column: Column, frame: pd.DataFrame, hashes: np.ndarray) -> Groupin
         cuts = sorted({cut for share in (0.25, 0.5, 0.75) if (cut := cut_near(values, share)) is not None})
         if column.integer or column.kind == "date":
             cuts = sorted({math.ceil(cut) for cut in cuts})
-        ends = [_text(cut, column) for cut in cuts]
-        names = [f"under {ends[0]}", *(f"{a} to under {b}" for a, b in pairwise(ends)), f"{ends[-1]} or more"]
+        between = [_range(start, stop, column) for start, stop in pairwise(cuts)]
+        last = "later" if column.kind == "date" else "more"
+        first = "before" if column.kind == "date" else "under"
+        names = [f"{first} {_text(cuts[0], column)}", *between, f"{_text(cuts[-1], column)} or {last}"]
         codes = np.searchsorted(cuts, values, side="right")
     codes = np.select([missing, codes == OTHER], [len(names) + 1, len(names)], codes)
     used, codes = np.unique(codes.astype(int), return_inverse=True)
     return Grouping(column.name, tuple([*names, RARE, MISSING][code] for code in used), codes)
+
+
+def _range(start: float, stop: float, column: Column) -> str:
+    if not (column.integer or column.kind == "date"):
+        return f"{_text(start, column)} to under {_text(stop, column)}"
+    return " to ".join(dict.fromkeys((_text(start, column), _text(stop - 1, column))))
 
 
 def _text(value: float, column: Column) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from governance.gate.closeness import MIN_ROWS, distances, too_few
 from governance.gate.records import Estimate, Importance
-from governance.gate.resampling import ALPHA, Clusters, mean
+from governance.gate.resampling import ALPHA, Clusters, resample
 from governance.tabular import Schema, swap
 
 MAX_FEATURES = 40  # of a wider table, this many are measured singly and the rest together
@@ -104,12 +104,14 @@ def importance_agreement(permuted: Permuted) -> Estimate:
     value = float(1 - apart.sum() / totals.mean())
     if clusters.count < MIN_ROWS:
         return too_few(clusters.count, value)
-    # With the signs of the gaps fixed, the measure is a ratio of sums, and never below the true one in
-    # expectation only if those signs are right. Noise adds to each |gap|, so the upper end allows for that.
-    every = np.ones(len(totals), dtype=bool)
+    # With the signs of the gaps fixed, the measure is a ratio of sums. The bad unseen row moves the model as
+    # much as any row has, and the equation not at all.
     signed = (np.sign(gaps.mean(axis=1))[:, None] * gaps).sum(axis=0)
-    overlap = value + (totals * (1 - value) - signed) / totals.mean()
-    low = mean(clusters, overlap, every, unseen=(min(0.0, overlap.min()), 1.0)).ends()[0]
+    unseen = (0.0, clusters.largest(totals))
+    low = resample(
+        clusters, value, totals * (1 - value) - signed, totals, lower=unseen, higher=unseen
+    ).ends()[0]
+    # Noise adds to every |gap| and so lowers the value. The upper end allows for all of it.
     noise = sum(np.abs(clusters.weighted_residual(gap - gap.mean())) for gap in gaps) / totals.sum()
     scale = np.abs(clusters.weighted_residual(totals - totals.mean())) / totals.sum()
     high = value + float(np.quantile(noise + (1 - value) * scale, 1 - ALPHA / 2))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,7 @@ def _read(path: Path) -> object:
 
 
 class _Loader(yaml.SafeLoader):
-    """Safe YAML that refuses a repeated key, and leaves `Yes`, `no` and dates as the text they are."""
+    """Safe YAML that refuses a repeated key, and leaves `Yes`, `no`, `007` and dates as the text they are."""
 
     def construct_document(self, node: yaml.Node) -> Any:
         pending = [node]
@@ -92,7 +93,11 @@ class _Loader(yaml.SafeLoader):
     def construct_boolean(self, node: yaml.ScalarNode) -> bool | str:
         return {"true": True, "false": False}.get(node.value.lower(), node.value)
 
+    def construct_integer(self, node: yaml.ScalarNode) -> int | str:
+        return int(node.value) if re.fullmatch(r"[-+]?(0|[1-9][\d_]*)", node.value) else node.value
 
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
 _Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_boolean)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
 

@@ -9,7 +9,7 @@ from governance.gate.catalogue import MEASURES, inapplicable
 from governance.gate.closeness import error_quantile, r_squared, squared_errors, too_few
 from governance.gate.deciding import decisions, margins
 from governance.gate.grouping import group_by
-from governance.gate.importance import Scored, importance_agreement, importances
+from governance.gate.importance import importance_agreement, importances
 from governance.gate.observing import Observations, surrogate_output
 from governance.gate.ranking import auc, auc_gap, rank_correlation
 from governance.gate.records import (
@@ -26,7 +26,7 @@ from governance.gate.resampling import Clusters, Draws
 from governance.gate.slices import worst_slice
 from governance.tabular import MIN_SHARED, Predict, Task
 
-SLICED_FEATURES = 20  # the worst slice is sought among the most important features
+SLICED_COLUMNS = 50  # the worst slice is sought among the columns of the most important features
 
 
 def measure(seen: Observations, local_scores: Sequence[float | None], cut_off: CutOff) -> Measures:
@@ -42,8 +42,8 @@ def measure(seen: Observations, local_scores: Sequence[float | None], cut_off: C
     accuracy, gap = _against_labels(seen, cut_off)
     ranked = () if seen.permuted is None else importances(seen.permuted)
     how = {
-        "r2": lambda: r_squared(real.model, real.equation, real.clusters),
-        "probe_r2": lambda: r_squared(probes.model, probes.equation, probes.clusters),
+        "r2": lambda: r_squared(real.model, real.equation, real.clusters, seen.task),
+        "probe_r2": lambda: r_squared(probes.model, probes.equation, probes.clusters, seen.task),
         "auc_agreement": lambda: auc(real.equation, decided, real.clusters),
         "auc_gap": lambda: gap,
         "local_fidelity": lambda: local_fidelity(local_scores),
@@ -78,8 +78,8 @@ def measure(seen: Observations, local_scores: Sequence[float | None], cut_off: C
 
 def r2_of(seen: Observations, surrogate: Predict, *, probes: bool = False) -> Estimate:
     """The R² of any other surrogate on the same held-out rows or probes. The model is not called."""
-    on: Scored = seen.probes if probes else seen.real
-    return r_squared(on.model, surrogate_output(surrogate, on.frame, on.model.shape), on.clusters)
+    on = seen.probes if probes else seen.real
+    return r_squared(on.model, surrogate_output(surrogate, on.frame, on.model.shape), on.clusters, seen.task)
 
 
 def _by_class(
@@ -89,9 +89,9 @@ def _by_class(
 
 
 def _classes(seen: Observations, decided: np.ndarray, by_class: dict[int, Draws]) -> Iterator[ClassAgreement]:
-    unnamed = {
+    unnamed: dict[Task, Sequence[object]] = {
         "binary": ("negative", "positive"),
-        "multiclass": tuple(range(seen.real.model.shape[-1])),
+        "multiclass": range(seen.real.model.shape[-1]),
         "regression": ("below the cut-off", "at or above the cut-off"),
     }
     for index, label in enumerate(seen.classes or unnamed[seen.task]):
@@ -110,7 +110,9 @@ def _against_labels(seen: Observations, cut_off: CutOff) -> tuple[Accuracy | Non
     clusters = Clusters.of(seen.real.clusters.base[known])
     if seen.task == "regression":
         return Accuracy(
-            "R²", r_squared(labels, model, clusters), r_squared(labels, equation, clusters)
+            "R²",
+            r_squared(labels, model, clusters, seen.task),
+            r_squared(labels, equation, clusters, seen.task),
         ), Estimate()
     if seen.labels_only:  # like against like: scores rank better than the labels that they lead to
         chosen = decisions(equation, seen.task, cut_off)
@@ -136,7 +138,7 @@ def _segments(seen: Observations, cut_off: CutOff) -> Iterator[Segment]:
                 grouping.column,
                 group,
                 rows=len(model),
-                r2=r_squared(model, equation, clusters),
+                r2=r_squared(model, equation, clusters, seen.task),
                 decision_agreement=lowest_agreement(
                     _by_class(model, equation, clusters, seen.task, cut_off), clusters
                 ),
@@ -149,8 +151,8 @@ def _worst_slice(seen: Observations, ranked: tuple[Importance, ...]) -> Slice | 
     real, declared = seen.real, {grouping.column for grouping in seen.segments}
     weight = {one.feature: one.model + one.equation for one in ranked}
     features = sorted(seen.schema.features, key=lambda feature: -weight.get(feature.name, 0.0))
-    names = [
-        name for feature in features[:SLICED_FEATURES] for name in feature.columns if name not in declared
+    names = [name for feature in features for name in feature.columns if name not in declared]
+    groupings = [
+        group_by(seen.schema[name], real.frame, real.clusters.base) for name in names[:SLICED_COLUMNS]
     ]
-    groupings = [group_by(seen.schema[name], real.frame, real.clusters.base) for name in names]
-    return worst_slice(real.model, real.equation, real.clusters.base, [*seen.segments, *groupings])
+    return worst_slice(real.model, real.equation, real.clusters.base, [*seen.segments, *groupings], seen.task)

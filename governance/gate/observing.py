@@ -1,5 +1,6 @@
 """Every call that the gate makes to the model and the equation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from governance.errors import GovernanceError, InputError, closest
 from governance.gate.forbidden import MAX_PROBES, probe_forbidden
 from governance.gate.grouping import Grouping, describe_alone, group_by
-from governance.gate.importance import Permuted, Scored, permute
+from governance.gate.importance import MAX_FEATURES, Permuted, Scored, permute
 from governance.gate.policy import Policy
 from governance.gate.records import Influence
 from governance.gate.resampling import Clusters
@@ -54,13 +55,15 @@ def observe(
     no held-out row has it.
     """
     rng = np.random.default_rng([seed, 1])
-    every = held_out if fitting is None else _joined(held_out, fitting)
+    every = held_out
+    if fitting is not None and (policy.segments or policy.forbidden_features):
+        every = _joined(held_out, fitting)
     width = held_out.inputs.shape[1]
     wanted = [
         len(held_out),
         min(max(len(held_out), MIN_PROBES), max(MIN_PROBES, MAX_CELLS // width)),
         2 * min(MAX_PROBES, MAX_CELLS // width) * len(policy.forbidden_features),
-        PERMUTED_ROWS if len(schema.features) <= 80 else WIDE_PERMUTED_ROWS,
+        PERMUTED_ROWS if len(schema.features) <= 2 * MAX_FEATURES else WIDE_PERMUTED_ROWS,
     ]
     for_real, for_probes, for_forbidden, for_permuted = _share_out(wanted, max_calls)
 
@@ -105,20 +108,27 @@ def surrogate_output(surrogate: Predict, frame: pd.DataFrame, shape: tuple[int, 
     return output
 
 
-def all_columns(rows: Rows) -> pd.DataFrame:
-    """The model's inputs and the context as one table, labelled by text. An input wins a shared name."""
-    parts = [part.rename(columns=str) for part in (rows.inputs, rows.context) if part is not None]
-    table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
-    return table.loc[:, ~table.columns.duplicated()]
+def columns_of(rows: Rows) -> dict[str, pd.Series]:
+    """The context's columns and the model's inputs, by name. An input wins a shared name."""
+    parts = [part for part in (rows.context, rows.inputs) if part is not None]
+    return {str(name): values for part in parts for name, values in part.items()}
+
+
+def table_of(rows: Rows, names: Sequence[str]) -> pd.DataFrame:
+    """The columns that a policy names."""
+    columns = columns_of(rows)
+    for name in names:
+        if name not in columns:
+            raise InputError(
+                f"The policy names the column {name!r}, which the data lacks.{closest(name, columns)}"
+            )
+    return pd.DataFrame({name: columns[name].reset_index(drop=True) for name in names})
 
 
 def segment_groupings(rows: Rows, policy: Policy) -> list[Grouping]:
     if not policy.segments:
         return []
-    table, hashes = all_columns(rows), row_hashes(rows.inputs)
-    for name in policy.segments:
-        if name not in table:
-            raise InputError(f"The policy's segment {name!r} is not a column.{closest(name, table.columns)}")
+    table, hashes = table_of(rows, policy.segments), row_hashes(rows.inputs)
     return [group_by(describe_alone(name, table[name], hashes), table, hashes) for name in policy.segments]
 
 

@@ -21,6 +21,7 @@ from governance.tabular import Level, Task
 Space = Literal["polynomial", "algebraic", "closed-form", "analytic"]  # each holds those before it
 
 MIN_PROGRAMS = 5  # fewer scores say nothing of their mean
+MAX_PROGRAMS = 1000
 
 
 def _no_boolean(value: object) -> object:
@@ -30,9 +31,7 @@ def _no_boolean(value: object) -> object:
 
 
 def _as_names(value: object) -> object:
-    """One name may stand without brackets, and YAML reads the column 2024 as a number."""
-    names = value if isinstance(value, list | tuple) else [value]
-    return [str(name) if type(name) is int else name for name in names]
+    return [value] if isinstance(value, str | int) else value  # one name may stand without brackets
 
 
 def _refuse_unknown(given: Mapping[Any, Any], known: list[str]) -> None:
@@ -41,7 +40,7 @@ def _refuse_unknown(given: Mapping[Any, Any], known: list[str]) -> None:
             hint = closest(str(key), known) or f" The keys are {', '.join(known)}."
             if key in MEASURES:
                 hint = " Put it under 'thresholds'."
-            raise ValueError(f"unknown key {key!r}.{hint}")
+            raise ValueError(f"unknown key {key!r:.80}.{hint}")
 
 
 Number = Annotated[float, BeforeValidator(_no_boolean)]
@@ -72,10 +71,15 @@ class Expectation(BaseModel):
 
     @field_validator("kwargs")
     @classmethod
-    def _runs_no_code(cls, kwargs: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    def _only_tests(cls, kwargs: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if kwargs.get("row_condition"):
             raise ValueError("row_condition is evaluated as code, which a policy may not hold. Remove it")
-        return kwargs
+        if any(isinstance(value, dict) and "$PARAMETER" in value for value in kwargs.values()):
+            raise ValueError("a suite parameter has no value here. Write the value in its place")
+        # How results are reported is not the suite's to say: they must quote no value.
+        return {
+            key: kwargs[key] for key in kwargs if key not in ("result_format", "catch_exceptions", "batch_id")
+        }
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -87,7 +91,8 @@ class Expectation(BaseModel):
 class Policy(BaseModel):
     """A resolved policy: every default is filled in, and `named` remembers what its author wrote."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # YAML reads the column 2024 as a number.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     thresholds: dict[str, Number | None] = Field(default={}, validate_default=True)
     max_size: Count = Field(default=160, ge=1, le=2000)
@@ -99,7 +104,7 @@ class Policy(BaseModel):
     output_column: str | None = None
     positive_class: Level | None = None
     environment: Literal["auto", "current", "model"] = "auto"
-    programs: Count = Field(default=30, ge=0, le=1000)
+    programs: Count = Field(default=30, ge=0, le=MAX_PROGRAMS)
     max_model_calls: Count | None = Field(default=None, ge=1)
     units: dict[str, str] = {}
     expectations: tuple[Expectation, ...] = Field(default=(), max_length=500)
@@ -149,7 +154,7 @@ class Policy(BaseModel):
         thresholds = dict(self.thresholds)
         for name, stand_in in STAND_INS.items():
             if labels_only and name not in self.named:
-                if thresholds[stand_in] is None:
+                if stand_in not in self.named:
                     thresholds[stand_in] = thresholds[name]
                 thresholds[name] = None
         return {name: threshold for name, threshold in thresholds.items() if threshold is not None}

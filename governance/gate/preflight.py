@@ -6,7 +6,7 @@ from governance.errors import InputError, closest
 from governance.gate.catalogue import inapplicable
 from governance.gate.forbidden import columns_meant, is_among
 from governance.gate.grouping import MISSING, RARE
-from governance.gate.observing import all_columns, segment_groupings
+from governance.gate.observing import columns_of, segment_groupings, table_of
 from governance.gate.policy import Policy
 from governance.tabular import MIN_SHARED, BlackBox, Rows, describe
 
@@ -22,12 +22,7 @@ def check_policy(policy: Policy, box: BlackBox, rows: Rows, *, columns: Iterable
         raise InputError("The policy turns off every check, so a pass would mean nothing. Set a threshold.")
     _check_cut_off(policy, box)
 
-    known = list(all_columns(rows).columns)
-    for name in policy.context_columns:
-        if name not in known:
-            raise InputError(
-                f"The policy names the column {name!r}, which the data lacks.{closest(name, known)}"
-            )
+    table_of(rows, policy.context_columns)  # refuses a name that the data lacks
     for grouping in segment_groupings(rows, policy):
         if len(grouping.names) > MAX_GROUPS:
             raise InputError(
@@ -39,7 +34,7 @@ def check_policy(policy: Policy, box: BlackBox, rows: Rows, *, columns: Iterable
                 f"The segment {grouping.column!r} is empty, is an identifier, or has no level that "
                 f"{MIN_SHARED} rows share. Use a coarser column."
             )
-    _check_forbidden(policy, rows, [*known, *map(str, columns)])
+    _check_forbidden(policy, rows, [*columns_of(rows), *map(str, columns)])
 
 
 def refuse_inapplicable(policy: Policy, reasons: Mapping[str, str]) -> None:

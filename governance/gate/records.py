@@ -52,7 +52,7 @@ class Segment:
     """Fidelity within one group of a declared column."""
 
     column: str
-    group: str  # a level, a range such as "30 to under 45", "(missing)" or "(rare levels)"
+    group: str  # a level, a range such as "30 to 44", "(missing)" or "(rare levels)"
     rows: int
     r2: Estimate
     decision_agreement: Estimate

@@ -46,6 +46,11 @@ class Clusters:
         """The sum of `values` over each distinct row's copies or probes."""
         return np.bincount(self.base, values, self.count)
 
+    def largest(self, values: np.ndarray) -> float:
+        """The most of `values` that one distinct row accounts for, as a base and as a donor."""
+        given = 0 if self.donor is None else np.bincount(self.donor, values, self.count)
+        return float((self.totals(values) + given).max())
+
     def distinct(self, among: np.ndarray) -> int:
         return int(np.count_nonzero(self.totals(among)))
 
@@ -81,7 +86,8 @@ class Draws:
         return Draws(self.value * weight, self.low * weight, self.high * weight)
 
     def ends(self, alpha: float = ALPHA) -> tuple[float, float]:
-        low, high = np.quantile(self.low, alpha / 2), np.quantile(self.high, 1 - alpha / 2)
+        beyond = max(0, int(alpha / 2 * DRAWS) - 1)
+        low, high = np.sort(self.low)[beyond], np.sort(self.high)[-1 - beyond]
         return min(float(low), self.value), max(float(high), self.value)
 
     def estimate(self, count: int, floor: float = 0.0, note: str = "") -> Estimate:

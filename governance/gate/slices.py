@@ -8,13 +8,14 @@ from governance.gate.closeness import MIN_ROWS, r_squared, squared_errors
 from governance.gate.grouping import Grouping
 from governance.gate.records import Slice
 from governance.gate.resampling import Clusters
+from governance.tabular import Task
 
 MIN_SHARE = 0.02  # a slice is a region, not a few outliers
 GAIN = 1.1  # a second condition must make the slice stand out this much more
 
 
 def worst_slice(
-    model: np.ndarray, equation: np.ndarray, hashes: np.ndarray, groupings: Sequence[Grouping]
+    model: np.ndarray, equation: np.ndarray, hashes: np.ndarray, groupings: Sequence[Grouping], task: Task
 ) -> Slice | None:
     """The group of one column, or of two, with the largest (its mean squared error − the overall) · √rows."""
     errors = squared_errors(model, equation)
@@ -47,5 +48,5 @@ def worst_slice(
         rmse=float(np.sqrt(errors[inside].mean())),
         overall_rmse=float(np.sqrt(errors.mean())),
         error_share=float(errors[inside].sum() / errors.sum()),
-        r2=r_squared(model[inside], equation[inside], Clusters.of(hashes[inside])).value,
+        r2=r_squared(model[inside], equation[inside], Clusters.of(hashes[inside]), task).value,
     )
