@@ -1,0 +1,77 @@
+"""Make a fitted program easier to read, at next to no loss: fewer predicates and levels, rounder numbers."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from governance.programs.language import (
+    Among,
+    Arithmetic,
+    Compare,
+    CompareDate,
+    Condition,
+    Not,
+    Number,
+    Term,
+    Variable,
+    children,
+    leaves,
+    replace_at,
+    walk,
+)
+
+
+def tidy(program: Condition, cost: Callable[[Condition], float], tolerance: float) -> Condition:
+    """Drop the parts that do not pay, then simplify the predicates while the cost rises by at most `tolerance`."""
+    while shorter := [
+        replace_at(program, path, child) for path, part in walk(program) for child in children(part)
+    ]:
+        if cost(best := min(shorter, key=cost)) > cost(program):
+            break
+        program = best
+    limit = cost(program) + tolerance
+    for path, leaf in leaves(program):
+        for group in _plainer(leaf):
+            best = min((replace_at(program, path, plain) for plain in group), key=cost)
+            if cost(best) <= limit:
+                program = best
+                break
+    return program
+
+
+def _plainer(leaf: Condition) -> Iterator[list[Condition]]:
+    """Groups of equally plain stand-ins for a predicate, the plainest first."""
+    match leaf:
+        case Not(operand):
+            for group in _plainer(operand):
+                yield [Not(plain) for plain in group]
+        case Among(column, levels) if len(levels) > 1:
+            yield [Among(column, (level,)) for level in levels]
+            yield [Among(column, levels[:place] + levels[place + 1 :]) for place in range(len(levels))]
+        case CompareDate(_, _, moment):
+            yield [replace(leaf, moment=f"{int(moment[:4]) + later}-01-01") for later in (0, 1)]
+            yield [replace(leaf, moment=moment[:7] + "-01")]
+        case Compare(left, ">=" | "<" as relation, right):
+            if isinstance(right, Number):
+                yield [
+                    Compare(left, sign, Number(0.0)) for sign in (relation, ">" if relation == ">=" else "<=")
+                ]
+            for terms in _rounder(right):
+                yield [Compare(left, relation, term) for term in terms]
+
+
+def _rounder(term: Term) -> Iterator[list[Term]]:
+    """The term with its constant moved down or up to a multiple of ever smaller units: 10, 5, 1, 0.5, ..."""
+    match term:
+        case Arithmetic("*", (Number() as factor, Variable() as variable)):
+            for numbers in _rounder(factor):
+                yield [variable if to == Number(1.0) else Arithmetic("*", (to, variable)) for to in numbers]
+        case Number(value) if value:
+            top = math.floor(math.log10(abs(value)))
+            for exponent in range(top, top - 16, -1):
+                for unit in (10, 5):
+                    below = math.floor(value / float(f"{unit}e{exponent - 1}"))
+                    nearest = [float(f"{count * unit}e{exponent - 1}") for count in (below, below + 1)]
+                    if value in nearest:
+                        return
+                    yield [Number(number) for number in nearest]
