@@ -1,6 +1,7 @@
 """The short equation that stands for a model: its search, its explanations and its exports."""
 
 from governance.meijer.catalogue import Space
+from governance.metamodel.fitting import fit_metamodel
 from governance.metamodel.model import Metamodel
 
-__all__ = ["Metamodel", "Space"]
+__all__ = ["Metamodel", "Space", "fit_metamodel"]

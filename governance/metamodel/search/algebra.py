@@ -1,0 +1,161 @@
+"""The smallest way to write an equation that changes none of its values.
+
+Sums are flattened, like terms and like factors merged, and every constant that another can absorb is
+absorbed: 2·max(3x + 6, 9) + 1 becomes 6·max(x, 1) + 13. In the search, a bound is always a Sum.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from governance.meijer.catalogue import FAMILIES
+from governance.metamodel.expression import Apply, Factor, Missing, OneOf, Sum, Term, Threshold, affine
+
+OPPOSITE = {"max": "min", "min": "max"}
+MAX_EXPONENT = 30  # a larger constant stays inside exp, where it keeps the coefficient readable
+Test = Threshold | OneOf | Missing
+
+
+def tidy(tree: Sum) -> Sum:
+    constant = tree.constant
+    coefficients: dict[tuple[Factor, ...], float] = {}
+    for term in tree.terms:
+        part = _tidy_term(term)
+        constant += part.constant
+        for one in part.terms:
+            coefficients[one.factors] = coefficients.get(one.factors, 0.0) + one.coefficient
+    return Sum(constant, tuple(Term(value, factors) for factors, value in coefficients.items() if value))
+
+
+def scaled(tree: Sum, factor: float, shift: float = 0.0) -> Sum:
+    """factor · tree + shift."""
+    terms = tuple(Term(term.coefficient * factor, term.factors) for term in tree.terms)
+    return Sum(tree.constant * factor + shift, terms)
+
+
+def as_sum(node: Factor | Term) -> Sum:
+    if isinstance(node, Term):
+        return Sum(0.0, (node,))
+    return node if isinstance(node, Sum) else affine(node)
+
+
+def product(*factors: Factor) -> Sum:
+    return Sum(0.0, (Term(1.0, factors),))
+
+
+def negated(test: Test) -> Test:
+    return replace(test, negated=not test.negated)
+
+
+def _tidy_term(term: Term) -> Sum:
+    coefficient = term.coefficient
+    factors: list[Factor] = []
+    for factor in term.factors:
+        if not isinstance(factor, Sum | Apply):
+            factors.append(factor)
+            continue
+        part = tidy(factor) if isinstance(factor, Sum) else _tidy_apply(factor)
+        if not part.terms:
+            coefficient *= part.constant
+        elif len(part.terms) == 1 and not part.constant:
+            coefficient *= part.terms[0].coefficient
+            factors.extend(part.terms[0].factors)
+        else:
+            factors.append(part)
+    if len(factors) > 1:
+        factors = _merged(factors)
+    if not factors:
+        return Sum(coefficient)
+    if len(factors) == 1:
+        return scaled(_shift_out(factors[0]), coefficient)
+    for place, factor in enumerate(factors):
+        if isinstance(factor, Sum) and (unit := _unit(factor)) != 1:
+            coefficient *= unit
+            factors[place] = _divided(factor, unit)
+    return Sum(0.0, (Term(coefficient, tuple(factors)),))
+
+
+def _unit(*sums: Sum) -> float:
+    """The coefficient to divide by. Making it 1 saves two nodes in a lone factor, and one in a product."""
+    terms = [term for one in sums for term in one.terms]
+    return min(terms, key=lambda term: (len(term.factors) > 1, term.coefficient != 1)).coefficient
+
+
+def _divided(tree: Sum, unit: float) -> Sum:
+    return Sum(
+        tree.constant / unit, tuple(Term(term.coefficient / unit, term.factors) for term in tree.terms)
+    )
+
+
+def _tidy_apply(node: Apply) -> Sum:
+    """With the scale of the argument moved outside, where the family allows."""
+    family, argument = node.family, tidy(node.argument)
+    if family in OPPOSITE:
+        first, second = sorted((argument, tidy(node.sums[1])), key=lambda one: not one.terms)
+        if not first.terms:
+            return Sum(float(FAMILIES[family].value(first.constant, second.constant)))
+        unit = _unit(first, second)
+        family = family if unit > 0 else OPPOSITE[family]
+        return affine(Apply(family, _divided(first, unit), (_divided(second, unit),)), unit)
+    if not argument.terms:
+        return Sum(float(FAMILIES[family].value(np.float64(argument.constant), *node.parameters)))
+    unit = _unit(argument)
+    if family == "abs":
+        return affine(Apply(family, _divided(argument, unit)), abs(unit))
+    if family == "exp" and abs(argument.constant) < MAX_EXPONENT:
+        return affine(Apply(family, Sum(0.0, argument.terms)), math.exp(argument.constant))
+    if family == "power":
+        exponent = _exponent(node)
+        if exponent in (0, 1):
+            return argument if exponent else Sum(1.0)
+        if (unit > 0 or FAMILIES[family].lowest(exponent) < 0) and abs(exponent * math.log(abs(unit))) < 200:
+            return affine(Apply(family, _divided(argument, unit), (exponent,)), unit**exponent)
+    return affine(Apply(family, argument, node.parameters))
+
+
+def _shift_out(factor: Factor) -> Sum:
+    """A factor that stands alone can hand a constant to the Sum around it."""
+    if isinstance(factor, Apply) and factor.family in OPPOSITE:
+        first, second = factor.sums
+        if first.constant and (second.constant or not second.terms):
+            bound = Sum(second.constant - first.constant, second.terms)
+            return affine(Apply(factor.family, Sum(0.0, first.terms), (bound,)), 1.0, first.constant)
+    if isinstance(factor, Apply) and factor.family == "log" and (unit := _unit(factor.argument)) > 0:
+        return affine(Apply("log", _divided(factor.argument, unit)), 1.0, math.log(unit))
+    return as_sum(factor)
+
+
+def _exponent(power: Apply) -> float:
+    (exponent,) = power.parameters
+    assert not isinstance(exponent, Sum)
+    return exponent
+
+
+def _merged(factors: list[Factor]) -> list[Factor]:
+    """One power for each base and one exponential in all, as SymPy would write them."""
+    exponents: dict[Factor, float] = {}
+    exponentials: list[Apply] = []
+    for factor in factors:
+        if isinstance(factor, Apply) and factor.family == "exp":
+            exponentials.append(factor)
+        elif isinstance(factor, Apply) and factor.family == "power":
+            lone = factor.argument.terms[0].factors[0]
+            base = lone if factor.argument == affine(lone) else factor.argument
+            exponents[base] = exponents.get(base, 0.0) + _exponent(factor)
+        else:
+            exponents[factor] = exponents.get(factor, 0.0) + 1
+    if len(exponentials) > 1:
+        exponentials = [
+            Apply("exp", tidy(Sum(0.0, tuple(Term(1.0, (one.argument,)) for one in exponentials))))
+        ]
+    powers = [
+        base if exponent == 1 or isinstance(base, Test) else Apply("power", as_sum(base), (exponent,))
+        for base, exponent in exponents.items()
+        if exponent
+    ]
+    return [*powers, *exponentials]
+
+
+def plus(first: Sum, second: Sum) -> Sum:
+    return Sum(first.constant + second.constant, first.terms + second.terms)

@@ -1,0 +1,118 @@
+"""From a tuned tree to one written for a person: no idle term, round numbers, the largest term first."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from governance.meijer.catalogue import MAX_DENOMINATOR
+from governance.metamodel.expression import Apply, Factor, Sum, Term, Threshold
+from governance.metamodel.ranges import box_of, is_finite
+from governance.metamodel.search.algebra import tidy
+from governance.metamodel.search.linearised import Linearised, mean
+from governance.metamodel.search.problem import EXACT, Problem
+from governance.metamodel.search.pruning import threshold_gains
+from governance.metamodel.search.trace import ApplyPart, Trace
+from governance.metamodel.search.tuning import Fit, tune, unit_gram
+from governance.tabular import round_between, significant
+
+ROUNDING_SHARE = 0.006  # of the loss: what rounding all constants may cost, and again all thresholds
+MAX_DIGITS = 15
+
+
+def without_idle_terms(tree: Sum, training: Problem, validation: Problem) -> Sum:
+    """Drop each term without which the validation rows are fitted no worse."""
+    box = box_of(training.inputs.schema)
+    while True:
+        view, loss = Linearised(Fit(tree, np.nan, tree.size), training), validation.loss(tree)
+        for term in view.terms:
+            shorter = view.trace.edited({term: Sum(mean(term.value, term.adjoint))})
+            if validation.loss(shorter) <= loss:
+                shorter = tune(tidy(shorter), training, 3)[0]
+                if shorter.size < tree.size and is_finite(shorter, box) and validation.loss(shorter) <= loss:
+                    tree = shorter
+                    break
+        else:
+            return tree
+
+
+def finish(tree: Sum, problem: Problem) -> Sum:
+    tree = _round_constants(_round_thresholds(tree, problem), problem)
+    neat = tidy(tree)  # an exponent may have become 1
+    if neat.size < tree.size:
+        tree = _round_constants(neat, problem)
+    return _in_order(tree, problem)
+
+
+def _round_thresholds(tree: Sum, problem: Problem) -> Sum:
+    """The roundest value among the neighbouring gaps between observed values that fit almost as well."""
+    view = Linearised(Fit(tree, problem.loss(tree), tree.size), problem)
+    tests = [part for part in view.trace.parts if isinstance(part.node, Threshold)]
+    edits = {}
+    for part in tests:
+        distinct, gains = threshold_gains(view, part)
+        now = int(np.searchsorted(distinct, part.node.value))
+        dear = np.flatnonzero(gains < -ROUNDING_SHARE * view.fit.loss / len(tests))
+        first, last = dear[dear < now].max(initial=0), dear[dear > now].min(initial=len(distinct)) - 1
+        edits[part] = replace(part.node, value=round_between(float(distinct[first]), float(distinct[last])))
+    return view.trace.edited(edits)
+
+
+def _round_constants(tree: Sum, problem: Problem) -> Sum:
+    """One constant at a time, inner ones first, with those still free making up for it.
+
+    Moving θᵢ by d and the others by d·[H⁻¹]ᵢ / [H⁻¹]ᵢᵢ costs d² / [H⁻¹]ᵢᵢ, where H = JJᵀ.
+    """
+    box = box_of(problem.inputs.schema)
+    tuned, loss = tune(tree, problem, 10, tolerance=1e-4)
+    tree, loss = (tuned, loss) if is_finite(tuned, box) else (tree, problem.loss(tree))
+    trace = Trace(tree, problem)
+    if not trace.theta:
+        return tree
+    theta = np.array(trace.theta)
+    gram, scales = unit_gram(trace.jacobian(problem.slope(problem.output(trace.root.forward(trace.theta)))))
+    inverse = np.linalg.inv(gram + 1e-10 * np.eye(len(gram))) * scales * scales[:, None]
+    allowance = (ROUNDING_SHARE * loss + EXACT / 10) / len(theta)
+    parameters = {part.slot for part in trace.parts if isinstance(part, ApplyPart)}
+    for slot in reversed(range(len(theta))):
+        variance = inverse[slot, slot]
+        response = inverse[slot] / variance if variance > 0 else np.zeros(len(theta))
+        for value in _rounder(float(theta[slot]), fractions=slot in parameters):
+            if (value - theta[slot]) ** 2 > allowance * variance > 0:
+                continue
+            moved = theta + (value - theta[slot]) * response
+            moved[slot] = value
+            residual = problem.residual(problem.output(trace.root.forward(moved.tolist())))
+            tried = float(residual @ residual)
+            if tried <= loss + 2 * allowance and is_finite(trace.root.rebuilt(moved.tolist(), {}), box):
+                theta, loss = moved, tried
+                break
+        inverse -= np.outer(response, inverse[slot])
+        inverse[slot] = inverse[:, slot] = 0
+    return trace.root.rebuilt(theta.tolist(), {})
+
+
+def _rounder(value: float, *, fractions: bool) -> Iterator[float]:
+    """The simplest first."""
+    yield 0.0
+    if fractions:
+        yield from (round(value * parts) / parts for parts in range(1, MAX_DENOMINATOR + 1))
+    yield from (significant(value, digits) for digits in range(1, MAX_DIGITS + 1))
+
+
+def _in_order(tree: Sum, problem: Problem) -> Sum:
+    """Terms by falling variance, short factors first, and constant bounds as plain numbers."""
+
+    def ordered(factor: Factor) -> Factor:
+        if isinstance(factor, Apply):
+            bounds = (_in_order(one, problem) if one.terms else one.constant for one in factor.sums[1:])
+            return Apply(
+                factor.family, _in_order(factor.argument, problem), tuple(bounds) or factor.parameters
+            )
+        return _in_order(factor, problem) if isinstance(factor, Sum) else factor
+
+    terms = [
+        Term(term.coefficient, tuple(sorted(map(ordered, term.factors), key=lambda factor: factor.size)))
+        for term in tree.terms
+    ]
+    return Sum(tree.constant, tuple(sorted(terms, key=lambda term: -term.evaluate(problem.inputs).var())))

@@ -1,0 +1,201 @@
+"""An equation laid out for arithmetic: each node's values on the rows, and exact derivatives.
+
+The free constants form one vector θ. A coefficient of 1, a constant of 0 and a parameter that is a simple
+fraction are not free: they cost no node, or they keep the equation in its space.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from governance.meijer.catalogue import FAMILIES, as_fraction
+from governance.metamodel.expression import Apply, Factor, Leaf, Sum, Term
+from governance.metamodel.search.problem import Problem
+
+
+class Trace:
+    """The parts of one tree, parents first, and the values that θ starts from."""
+
+    def __init__(self, tree: Sum, problem: Problem) -> None:
+        self.problem = problem
+        self.theta: list[float] = []
+        self.parts: list[Part] = []
+        self.root = SumPart(tree, None, self)
+
+    def free(self, value: float) -> int:
+        self.theta.append(value)
+        return len(self.theta) - 1
+
+    def part(self, factor: Factor, parent: Part) -> Part:
+        if isinstance(factor, Sum):
+            return SumPart(factor, parent, self)
+        return (ApplyPart if isinstance(factor, Apply) else LeafPart)(factor, parent, self)
+
+    def jacobian(self, slope: np.ndarray) -> np.ndarray:
+        """slope · ∂score/∂θ with shape (len(θ), rows), at the θ of the last `forward`."""
+        jacobian = np.empty((len(self.theta), len(slope)), dtype=slope.dtype)
+        self.root.backward(slope, jacobian)
+        return jacobian
+
+    def edited(self, edits: Mapping[Part, Sum]) -> Sum:
+        """The tree with some parts replaced."""
+        return self.root.rebuilt(self.theta, edits)
+
+
+class Part:
+    """`value` is set by `forward`. `adjoint`, slope · ∂score/∂value, is set by `backward`."""
+
+    node: Any
+    value: Any
+    adjoint: np.ndarray
+    children: list[Part]
+    slot: int | None = None  # of its own constant in θ
+    slots: range  # of all constants in it
+
+    def __init__(self, node: Factor | Term, parent: Part | None, trace: Trace) -> None:
+        self.node, self.parent = node, parent
+        trace.parts.append(self)
+        first = len(trace.theta)
+        self.children = self._lay_out(trace)
+        self.slots = range(first, len(trace.theta))
+
+    @cached_property
+    def signature(self) -> int:
+        """Names the part by its form, which tuning leaves alone."""
+        name = getattr(self.node, "column", None) or getattr(self.node, "family", None)
+        return hash((type(self.node), name, *(child.signature for child in self.children)))
+
+    def _lay_out(self, trace: Trace) -> list[Part]:
+        raise NotImplementedError
+
+    def forward(self, theta: list[float]) -> Any:
+        raise NotImplementedError
+
+    def backward(self, adjoint: np.ndarray, jacobian: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _rebuilt(self, own: float | None, children: list[Any]) -> Any:
+        raise NotImplementedError
+
+    def rebuilt(self, theta: list[float], edits: Mapping[Part, Sum]) -> Any:
+        if self in edits:
+            return Term(1.0, (edits[self],)) if isinstance(self, TermPart) else edits[self]
+        own = None if self.slot is None else theta[self.slot]
+        return self._rebuilt(own, [child.rebuilt(theta, edits) for child in self.children])
+
+
+class LeafPart(Part):
+    node: Leaf
+    parent: TermPart
+
+    def _lay_out(self, trace: Trace) -> list[Part]:
+        self.value = trace.problem.leaf(self.node)
+        return []
+
+    def forward(self, theta: list[float]) -> np.ndarray:
+        return self.value
+
+    def _rebuilt(self, own: float | None, children: list[Any]) -> Leaf:
+        return self.node
+
+
+class SumPart(Part):
+    node: Sum
+
+    def _lay_out(self, trace: Trace) -> list[Part]:
+        if self.node.constant or not self.node.terms:
+            self.slot = trace.free(self.node.constant)
+        return [TermPart(term, self, trace) for term in self.node.terms]
+
+    def forward(self, theta: list[float]) -> Any:
+        values = [term.forward(theta) for term in self.children]
+        if self.slot is not None:
+            values.append(theta[self.slot])
+        self.value = values[0] if len(values) == 1 else values[0] + values[1]
+        for value in values[2:]:
+            self.value += value
+        return self.value
+
+    def backward(self, adjoint: np.ndarray, jacobian: np.ndarray) -> None:
+        self.adjoint = adjoint
+        if self.slot is not None:
+            jacobian[self.slot] = adjoint
+        for term in self.children:
+            term.backward(adjoint, jacobian)
+
+    def _rebuilt(self, own: float | None, children: list[Any]) -> Sum:
+        return Sum(own or 0.0, tuple(children))
+
+
+class TermPart(Part):
+    node: Term
+    parent: SumPart
+
+    def _lay_out(self, trace: Trace) -> list[Part]:
+        if self.node.coefficient != 1:
+            self.slot = trace.free(self.node.coefficient)
+        return [trace.part(factor, self) for factor in self.node.factors]
+
+    def forward(self, theta: list[float]) -> np.ndarray:
+        self.product = self.children[0].forward(theta)
+        for factor in self.children[1:]:
+            self.product = self.product * factor.forward(theta)
+        self.coefficient = 1.0 if self.slot is None else theta[self.slot]
+        self.value = self.product if self.slot is None else self.coefficient * self.product
+        return self.value
+
+    def backward(self, adjoint: np.ndarray, jacobian: np.ndarray) -> None:
+        self.adjoint = adjoint
+        if self.slot is not None:
+            np.multiply(adjoint, self.product, out=jacobian[self.slot])
+        for factor in self.children:
+            if factor.children:
+                factor.backward(self.adjoint_of(factor), jacobian)
+
+    def adjoint_of(self, factor: Part) -> np.ndarray:
+        adjoint = self.adjoint if self.slot is None else self.adjoint * self.coefficient
+        for other in self.children:
+            if other is not factor:
+                adjoint = adjoint * other.value
+        return adjoint
+
+    def _rebuilt(self, own: float | None, children: list[Any]) -> Term:
+        return Term(1.0 if own is None else own, tuple(children))
+
+
+class ApplyPart(Part):
+    node: Apply
+    parent: TermPart
+
+    def _lay_out(self, trace: Trace) -> list[Part]:
+        self.family = FAMILIES[self.node.family]
+        for parameter in self.node.parameters:
+            if not isinstance(parameter, Sum) and as_fraction(parameter) is None:
+                self.slot = trace.free(parameter)
+        return [SumPart(one, self, trace) for one in self.node.sums]
+
+    def forward(self, theta: list[float]) -> np.ndarray:
+        self.arguments = [child.forward(theta) for child in self.children]
+        if len(self.children) == 1:
+            self.arguments += self.node.parameters if self.slot is None else [theta[self.slot]]
+        self.value = self.family.value(*self.arguments)
+        return self.value
+
+    def backward(self, adjoint: np.ndarray, jacobian: np.ndarray) -> None:
+        self.adjoint = adjoint
+        inner = adjoint * self.family.slope(*self.arguments)
+        if self.family.lowest(*self.arguments[1:]) == 0:  # a root is infinitely steep where it starts
+            inner[~np.isfinite(inner)] = 0
+        self.children[0].backward(inner, jacobian)
+        if len(self.children) > 1:  # the two slopes of max or min add up to 1
+            self.children[1].backward(adjoint - inner, jacobian)
+        elif self.slot is not None:
+            jacobian[self.slot] = adjoint * self.family.parameter_slopes[0](*self.arguments)
+
+    def _rebuilt(self, own: float | None, children: list[Any]) -> Apply:
+        parameters = tuple(children[1:]) or (self.node.parameters if own is None else (own,))
+        return Apply(self.node.family, children[0], parameters)
