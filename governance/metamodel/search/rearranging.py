@@ -107,7 +107,7 @@ def merges(view: Linearised, vocabulary: Vocabulary) -> list[Move]:
         build = partial(_multiply, view, first, second, both, strength)
         moves.append(Move(gain, 2 + (len(others) > 1), build, ("multiply", both.signature)))
         edits += _wrapped(view, vocabulary, both)
-        if vocabulary.piecewise:
+        if vocabulary.piecewise and K.get("two"):
             edits += _extremes(view, first, second, both, "min" if strength > 0 else "max")
     return moves + _scored(view, edits)
 
@@ -170,7 +170,7 @@ def transfers(view: Linearised, rng: np.random.Generator) -> list[Move]:
         for term in view.terms
         if len(term.parent.children) > 1
         for home in homes
-        if home is not term.parent and not _holds(term, home)
+        if home is not term.parent and (home.children or not isinstance(home, SumPart) or K.get("two")) and not _holds(term, home)
     ]
     pairs = [pairs[place] for place in rng.permutation(len(pairs))[: K.get("transfers", 120)]]
     if not pairs:
