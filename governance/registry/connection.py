@@ -27,9 +27,16 @@ def redact(text: str) -> str:
     """`text` without the user, password and query of any URI, or a secret from MLflow's settings."""
     text = re.sub(r"(?<=://)(?!/)\S*@", "***@", text)
     text = re.sub(r"((?:://|url: /)[^\s?]*\?)[^\s'\"]+", r"\1***", text)
-    for secret in filter(None, map(os.environ.get, SECRETS)):
+    # A password with a stray @ or / is cut there, and its pieces turn up as a host or a path.
+    passwords = re.findall(r"://[^:/\n]*:(.*)@", "\n".join(_stores()))
+    pieces = [piece for password in passwords for piece in re.split(r"[@/:?# ]", password) if len(piece) > 3]
+    for secret in filter(None, [*map(os.environ.get, SECRETS), *pieces]):
         text = text.replace(secret, "***")
     return text
+
+
+def _stores() -> list[str]:
+    return list(dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()]))
 
 
 @contextmanager
@@ -42,7 +49,7 @@ def store_errors() -> Iterator[None]:
         for logger in map(logging.getLogger, ("mlflow", "urllib3", "alembic")):
             restore.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
-        uris = dict.fromkeys([mlflow.get_tracking_uri(), mlflow.get_registry_uri()])
+        uris = _stores()
         if not all(uri.startswith("http") for uri in uris):
             from mlflow.store.db import utils as database
 
@@ -51,7 +58,7 @@ def store_errors() -> Iterator[None]:
             database.MAX_RETRY_COUNT = DATABASE_ATTEMPTS
         try:
             yield
-        except (MlflowException, SQLAlchemyError, OSError) as error:
+        except (MlflowException, SQLAlchemyError, OSError, ImportError) as error:
             where = " or ".join(redact(uri.replace(" ", "%20")) for uri in uris)
             raise GovernanceError(f"The MLflow store at {where} {_what_happened(error)}") from None
 
@@ -66,6 +73,8 @@ def _what_happened(error: Exception) -> str:
         )
     if status := re.search(r"error code (\d{3})\b|too many (\d{3}) error", text):
         return f"answered with HTTP status {status[1] or status[2]}. Check the address and the server's log."
+    if isinstance(error, ImportError):
+        return f"needs the module {error.name!r}. Install it."
     if "SSLError" in text:
         return "has a certificate that cannot be verified. Set MLFLOW_TRACKING_SERVER_CERT_PATH."
     if "not in a valid JSON format" in text:

@@ -36,13 +36,13 @@ def start(root: Path, pyfunc: dict[str, Any], choice: Environment, stack: ExitSt
     requirements = root / "requirements.txt"
     if not requirements.exists():
         requirements.write_text("\n".join(_conda_requirements(root)))
-    differences = list(_differences(requirements))
+    unmet = list(differences(requirements))
     python = ".".join(str(pyfunc.get("python_version", platform.python_version())).split(".")[:2])
     if python != ".".join(platform.python_version_tuple()[:2]):
         # Pickled functions are bytecode, which does not carry over.
-        pickled = any(b"_make_function" in path.read_bytes() for path in root.rglob("*.pkl"))
-        differences.append((f"Python {python} (here {platform.python_version()})", pickled))
-    reasons = [words for words, matters in differences if matters]
+        pickled = any(b"CodeType" in path.read_bytes() for path in root.rglob("*.pkl"))
+        unmet.append((f"Python {python} (here {platform.python_version()})", pickled))
+    reasons = [words for words, matters in unmet if matters]
     if choice == "current" or (choice == "auto" and not reasons):
         try:
             # Python would take the modules of one model for those of the next.
@@ -54,10 +54,11 @@ def start(root: Path, pyfunc: dict[str, Any], choice: Environment, stack: ExitSt
             )
             return runner, "the current environment" + _listed(reasons, ", though the model asks for ")
         except LoadError:
-            if choice == "current" or not differences:
+            if choice == "current" or not unmet:
                 raise
-            reasons = [words for words, _ in differences]
+            reasons = [words for words, _ in unmet]
     command = [find_uv_bin(), "run", "--quiet", "--no-project", "--isolated", "--python", python]
+    command += ["--directory", str(root)]  # requirements may name wheels among the model's files
     command += ["--with-requirements", str(requirements), "python", "-I"]
     runner = stack.enter_context(run_in_worker(root, command))
     return runner, "the model's own environment, rebuilt from its requirements" + _listed(reasons, ": ")
@@ -76,12 +77,12 @@ def _conda_requirements(root: Path) -> list[str]:
     )
 
 
-def _differences(requirements: Path) -> Iterator[tuple[str, bool]]:
+def differences(requirements: Path) -> Iterator[tuple[str, bool]]:
     """Each requirement that is not met here, in words, and whether that can change a prediction."""
     for line in requirements.read_text().splitlines():
         line = re.sub(r"(^|\s)(#|--hash).*|\\$", "", line).strip()
         if included := re.fullmatch(r"-[rc]\s*([\w.-]+)", line):
-            yield from _differences(requirements.with_name(included[1]))
+            yield from differences(requirements.with_name(included[1]))
         elif line and not line.startswith("--"):
             try:
                 requirement = Requirement(line)

@@ -36,8 +36,6 @@ class Loaded:
     def facts(self) -> dict[str, Any]:
         """The fields of `runners.Facts`, as far as this model tells them."""
         raw, facts = self.raw, {}
-        if raw is None:
-            return {}
         first = _first_step(raw)
         if _is(first, "xgboost"):
             facts = _xgboost_facts(first.get_booster() if hasattr(first, "get_booster") else first)
@@ -46,6 +44,13 @@ class Loaded:
         elif hasattr(raw, "n_features_in_"):
             names = _plain(getattr(raw, "feature_names_in_", ()))
             facts = {"names": names, "width": int(raw.n_features_in_), "levels": dict(_levels(raw, names))}
+        example = getattr(self.pyfunc, "input_example", None)
+        if isinstance(example, np.ndarray) and example.ndim == 2 and example.dtype.kind in "iuf":
+            facts["typical"] = _plain(np.median(example, axis=0))
+        if _is(first, "sklearn", "StandardScaler") and first.mean_ is not None:
+            facts["typical"] = _plain(first.mean_)
+        if raw is None:
+            return facts
         classes = getattr(raw, "classes_", None)
         if classes is not None and all(np.ndim(name) == 0 for name in classes):
             facts.update(classes=_plain(classes), task="binary" if len(classes) == 2 else "multiclass")
@@ -70,7 +75,7 @@ class Loaded:
         else:
             answer = self.raw.predict(data)
         if isinstance(answer, dict):
-            answer = {name: np.squeeze(values).reshape(len(data), -1) for name, values in answer.items()}
+            answer = {name: np.asarray(values).reshape(len(data), -1) for name, values in answer.items()}
             return pd.concat([_named(name, values) for name, values in answer.items()], axis=1)
         if isinstance(answer, pd.Series) and len(answer) and np.ndim(answer.iloc[0]):
             answer = answer.tolist()

@@ -12,7 +12,9 @@ from governance.errors import InputError
 from governance.registry.loading.runners import Facts
 from governance.tabular import Level
 from governance.tabular.reading import Expected, Table, data_columns, find_columns, read_column
+from governance.tabular.reading.columns import DTYPES, INTEGERS, read_cells
 from governance.tabular.signature import InputType
+from governance.tabular.splitting import MIN_DISTINCT_ROWS
 
 MAX_INPUTS = 5_000
 
@@ -33,6 +35,7 @@ class Inputs:
     columns: tuple[Expected, ...]  # empty if not even their number is known
     labels: tuple[str | int, ...]  # what the model calls them
     tensor: np.dtype | None
+    signed: bool  # it has a signature
     facts: Facts
 
     @property
@@ -41,79 +44,105 @@ class Inputs:
 
     def find(self, table: Table, target: str | None, context: Sequence[str]) -> dict[str, Expected]:
         """For each input in the model's order, the table's column and what is expected of it."""
-        if self.labels:
-            columns = find_columns(table.source, [each.name for each in self.columns], "the model needs it")
-            if target in columns:
-                raise InputError(
-                    f"The target {target!r} is one of the model's inputs. Name the column of true outcomes, "
-                    "or train the model again without it."
-                )
-            return {
-                column: replace(each, name=column)
-                if self.facts.spaces_lost and column.replace(" ", "_") == each.name
-                else each
-                for column, each in zip(columns, self.columns, strict=True)
-            }
+        found = self._by_name(table, target) if self.labels else self._by_position(table, target, context)
+        if not self.facts.category_levels or any(each.categorical for each in found.values()):
+            return found
+        texts = [isinstance(read_cells(table, *pair), pd.Categorical) for pair in found.items()]
+        columns = _with_categories(list(found.values()), texts, self.facts)
+        if not any(each.categorical for each in columns):
+            raise InputError(
+                "The model does not show which of its columns were pandas categories. Train it with "
+                "unordered categories for all the columns that it treats as such."
+            )
+        return dict(zip(found, columns, strict=True))
+
+    def _by_name(self, table: Table, target: str | None) -> dict[str, Expected]:
+        columns = find_columns(table.source, [each.name for each in self.columns], "the model needs it")
+        if target in columns:
+            raise InputError(
+                f"The target {target!r} is one of the model's inputs. Name the column of true outcomes, "
+                "or train the model again without it."
+            )
+        found = dict(zip(columns, self.columns, strict=True))
+        for column, each in found.items():
+            if self.facts.spaces_lost and not self.signed and column.replace(" ", "_") == each.name:
+                found[column] = replace(each, name=column)
+        return found
+
+    def _by_position(self, table: Table, target: str | None, context: Sequence[str]) -> dict[str, Expected]:
         columns = [column for column in data_columns(table.source) if column != target]
+        if not columns:
+            raise InputError(f"{table.name} has no column for the model. Give its inputs, with a header.")
         find_columns(table.source, columns, "")  # refuses a name that comes twice
         if set(columns) == set(map(str, range(len(columns)))):
             columns.sort(key=int)
-        if not self.columns:
-            return {column: Expected(column) for column in columns}
-        if len(columns) != len(self.columns):
+        wanted = self.columns or _within_limit([Expected(column) for column in columns])
+        if len(columns) != len(wanted):
             without = [column for column in columns if column not in context]
-            if len(without) != len(self.columns):
+            if len(without) != len(wanted):
                 raise InputError(
-                    f"The model takes {len(self.columns):,} columns by position, and {table.name} has "
-                    f"{len(columns):,}{' besides the target' if target else ''}. Give just those columns, in the "
-                    "order of training, and name the target if it is there; or log the model with a signature."
+                    f"The model takes {len(wanted):,} columns by position, and {table.name} has "
+                    f"{len(columns):,}{' besides the target' if target else ''}. Give just those, in the "
+                    "order of training, and name the target if it is there; or log a column signature."
                 )
             columns = without
-        return {
-            column: replace(each, name=column) for column, each in zip(columns, self.columns, strict=True)
-        }
+        return {column: replace(each, name=column) for column, each in zip(columns, wanted, strict=True)}
 
     def read(self, table: Table, found: dict[str, Expected]) -> pd.DataFrame:
         values = {}
         for column, expected in found.items():
             values[expected.name] = cells = read_column(table, column, expected)
-            if expected.required and expected.type in ("integer", "long") and cells.hasnans:
-                advice = "The signature's integers cannot be missing: fill the cells, or log the model with `double`."
-                raise table.refuse(column, cells.isna().to_numpy(), "has a missing value", advice)
-            if expected.categorical and not isinstance(cells.dtype, pd.CategoricalDtype):
-                raise InputError(
-                    f"The model goes by the category codes of {column!r}, and does not store their levels. Give a "
-                    "DataFrame or Parquet file with the categories of training, or train with XGBoost 3.1 or later."
+            if expected.required and expected.type in INTEGERS and cells.hasnans:
+                advice = (
+                    "The signature's integers cannot be missing: fill it, or log the model with `double`."
                 )
-        return pd.DataFrame(values)
+                raise table.refuse(column, cells.isna().to_numpy(), "has a missing value", advice)
+            if self.tensor is not None and self.tensor.kind in "iu":
+                if (bad := cells.to_numpy() != cells.to_numpy(self.tensor)).any():
+                    raise table.refuse(column, bad, f"has a number too large for {self.tensor}", "Mend it.")
+            elif expected.categorical and not isinstance(cells.dtype, pd.CategoricalDtype):
+                raise InputError(
+                    f"The model goes by the category codes of {column!r}, and does not store their levels. "
+                    "Give a DataFrame with the categories of training, or train with XGBoost 3.1 or later."
+                )
+        frame = pd.DataFrame(values)
+        if not self.labels and len(self.facts.typical) == len(values) and len(frame) >= MIN_DISTINCT_ROWS:
+            _check_order(frame, np.array(self.facts.typical), table.name)
+        return frame
 
     def hand_over(self, rows: pd.DataFrame, found: Sequence[Expected]) -> pd.DataFrame | np.ndarray:
         """Rows that were read here, or mixed from such rows, as the model takes them."""
         names = [expected.name for expected in found]
         frame = (rows if rows.columns.tolist() == names else rows[names]).reset_index(drop=True)
-        for expected in found:
+        for name, expected in zip(names, found, strict=True):
             if expected.categorical and expected.levels:
-                frame[expected.name] = (
-                    frame[expected.name].astype("category").cat.set_categories(expected.levels)
-                )
-            elif None in self.facts.levels.get(expected.name, ()):  # encoders tell None from NaN
-                frame[expected.name] = (
-                    frame[expected.name].astype(object).where(frame[expected.name].notna(), None)
-                )
+                frame[name] = frame[name].astype("category").cat.set_categories(expected.levels)
             elif (
-                expected.type in ("integer", "long")
-                and not expected.required
-                and not frame[expected.name].hasnans
-            ):
+                None in self.facts.levels.get(name, ())[-2:]
+            ):  # encoders tell None from NaN, and list both last
+                frame[name] = frame[name].astype(object).where(frame[name].notna(), None)
+            elif expected.type in INTEGERS and not expected.required and not frame[name].hasnans:
                 # MLflow lets floats stand for integers only in a batch where some are missing.
-                frame[expected.name] = frame[expected.name].astype(
-                    np.int32 if expected.type == "integer" else np.int64
-                )
+                frame[name] = frame[name].astype(DTYPES[expected.type])
         if self.tensor is not None:
             return frame.to_numpy(self.tensor)
         if self.labels or not self.columns:
             return frame.set_axis(self.labels or names, axis=1)
         return frame.set_axis(range(len(names)), axis=1)
+
+
+def _check_order(frame: pd.DataFrame, typical: np.ndarray, name: str) -> None:
+    """Refuse a column far from the training value at its place, if another column holds that value."""
+    numbers = frame.apply(pd.to_numeric, errors="coerce").astype(float)
+    low, high = numbers.min().to_numpy(), numbers.max().to_numpy()
+    with np.errstate(invalid="ignore"):
+        far = (high > low) & ((typical < 2 * low - high) | (typical > 2 * high - low))
+    for place in np.flatnonzero(far):
+        if ((low <= typical[place]) & (typical[place] <= high)).any():
+            raise InputError(
+                f"The model takes its columns by position, and {frame.columns[place]!r} of {name} is far "
+                f"from what its column {place + 1} held in training. Give them in the order of training."
+            )
 
 
 def read_signature(schema: Schema | None) -> Declared:
@@ -134,8 +163,8 @@ def read_signature(schema: Schema | None) -> Declared:
     shape = specs[0].shape
     if schema.has_input_names() or len(shape) != 2 or shape[0] != -1:
         raise InputError(
-            f"The model takes a tensor of shape {shape}, not a table. Only models with one value in each column "
-            "of a row can be audited: a column signature, or one unnamed tensor of shape (-1, columns)."
+            f"The model takes a tensor of shape {shape}, not a table. An audit needs a column signature, "
+            "or one unnamed tensor of shape (-1, columns)."
         )
     inputs = [
         Expected(str(place), _tensor_type(specs[0].type)) for place in range(min(shape[1], MAX_INPUTS + 1))
@@ -147,7 +176,7 @@ def _column_type(name: str | None, declared: object) -> InputType:
     kind = getattr(declared, "name", type(declared).__name__).lower().replace("anytype", "any")
     if kind not in get_args(InputType):
         raise InputError(
-            f"The model's input {name!r} has type {kind}. Only numbers, booleans, text and dates can be audited."
+            f"The model's input {name!r} has type {kind}. An audit takes numbers, booleans, text and dates."
         )
     return cast(InputType, kind)
 
@@ -180,28 +209,28 @@ def complete(declared: Declared, facts: Facts) -> Inputs:
         columns = [replace(each, name=name) for each, name in zip(columns, facts.names, strict=True)]
         labels = facts.names
     columns = [replace(each, levels=_present(facts.levels.get(each.name, ()))) for each in columns]
-    for place, levels in _categories(columns, facts).items():
-        columns[place] = replace(columns[place], categorical=True, levels=levels)
-    return Inputs(tuple(columns), labels, declared.tensor, facts)
+    columns = _with_categories(columns, [each.type == "string" for each in columns], facts)
+    return Inputs(tuple(columns), labels, declared.tensor, bool(declared.inputs), facts)
 
 
 def _present(levels: Sequence[Level | None]) -> tuple[Level, ...]:
     return tuple(level for level in levels if level is not None and not pd.isna(level))
 
 
-def _categories(columns: Sequence[Expected], facts: Facts) -> dict[int, tuple[Level, ...]]:
-    """The training levels of each native category column, by its place.
+def _with_categories(columns: list[Expected], texts: Sequence[bool], facts: Facts) -> list[Expected]:
+    """Mark the native category columns and give them their training levels, if it is clear which they are.
 
     LightGBM keeps a list of levels for each category column, but its places leave out the ordered ones
-    and take in numbers that were declared categorical.
+    and take in numbers that were declared categorical. Text, though, can only have been a category.
     """
-    if not facts.category_levels:
-        return dict.fromkeys(facts.category_places if facts.names else (), ())
-    texts = {place for place, each in enumerate(columns) if each.type == "string"}
-    for places in (texts, texts | set(facts.category_places)):
-        if len(places) == len(facts.category_levels):
-            return dict(zip(sorted(places), facts.category_levels, strict=True))
-    raise InputError(
-        "The model does not show which of its columns were pandas categories. Log it with a signature, "
-        "and make categories of all the columns that it treats as such."
-    )
+    levels: dict[int, tuple[Level, ...]] = {}
+    if not facts.category_levels and facts.names:
+        levels = dict.fromkeys(facts.category_places, ())
+    certain = {place for place, text in enumerate(texts) if text}
+    for places in (certain, certain | set(facts.category_places)):
+        if not levels and len(places) == len(facts.category_levels):
+            levels = dict(zip(sorted(places), facts.category_levels, strict=True))
+    return [
+        replace(each, categorical=True, levels=levels[place]) if place in levels else each
+        for place, each in enumerate(columns)
+    ]

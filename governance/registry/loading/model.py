@@ -1,6 +1,5 @@
 """A registered version, loaded: it reads data, and gives a black box with rows that it accepts."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -33,9 +32,8 @@ from governance.tabular.reading import (
     read_table,
     read_values,
 )
+from governance.tabular.reading.sources import Data
 from governance.tabular.signature import Input
-
-Data = str | os.PathLike[str] | pd.DataFrame
 
 NEW_LEVELS = 0.5  # a larger share of unseen levels suggests that the file spells them another way
 
@@ -88,13 +86,17 @@ class Model:
                     f"the data set {name!r} of its training run cannot be used ({str(error).rstrip('.')})"
                 )
                 continue
-            note = f"No data was given, so the data set {name!r} ({table.name}) logged with the training run was used."
+            note = f"No data was given, so the training run's data set {name!r} ({table.name}) was used."
             return replace(table, notes=(note,))
         raise InputError(f"No data was given for {self.version.uri}, and {problem}. Give a file with --data.")
 
     def read_batches(self, data: Data, size: int) -> Iterator[Table]:
         """Every row of the data in its own order, `size` at a time."""
         return read_batches(self._local(data), size, self._inputs.named)
+
+    def inputs_of(self, table: Table, *, target: str | None = None) -> pd.DataFrame:
+        """The model's columns of a table, without calling it. `target` is left out if the table has it."""
+        return self._inputs.read(table, self._inputs.find(table, target, ()))
 
     def prepare(self, table: Table, *, target: str | None = None, context: Sequence[str] = ()) -> Prepared:
         if target is not None:
@@ -109,12 +111,13 @@ class Model:
             answer = self._runner.call(method, self._inputs.hand_over(frame, expected))
             if len(answer) != len(frame) or not answer.shape[1]:
                 raise InputError(
-                    f"For {len(frame):,} rows the model gave {len(answer):,} answers. It must give one for each row."
+                    f"For {len(frame):,} rows the model gave {len(answer):,} answers. Return one for each."
                 )
             return answer
 
-        # A signature has no type for a category, so the pyfunc cannot pass one on.
-        served: Method = "raw" if any(each.categorical for each in expected) else "served"
+        # Neither a signature nor the pyfunc of a booster can pass a category on.
+        blocked = self._inputs.signed or not self._runner.facts.has_probabilities
+        served: Method = "raw" if blocked and any(each.categorical for each in expected) else "served"
         outcomes = None if target is None else distinct_labels(table, target)[1]
         scored = make_black_box(call, served, inputs, self._runner.facts, self._asked, outcomes)
         segments = {
@@ -124,27 +127,29 @@ class Model:
             for name, column in zip(context, beside, strict=True)
         }
         rows = Rows(inputs, _labels(table, target, scored.box), pd.DataFrame(segments) if segments else None)
-        notes = (*table.notes, *self._notes(table, inputs, expected), *scored.notes)
+        notes = (*table.notes, *self._notes(table, inputs, expected, served), *scored.notes)
         return Prepared(scored.box, rows, notes, scored.cut_off)
 
     def _local(self, data: Data) -> Data:
         return fetch(data, self._folder) if isinstance(data, str) else data
 
-    def _notes(self, table: Table, inputs: pd.DataFrame, expected: Sequence[Expected]) -> Iterator[str]:
+    def _notes(
+        self, table: Table, inputs: pd.DataFrame, expected: Sequence[Expected], served: Method
+    ) -> Iterator[str]:
         if not self._inputs.labels:
             yield (
-                f"The model does not name its inputs, so it was given {len(expected):,} columns of {table.name} "
-                "in the order in which they stand there."
+                f"The model does not name its inputs, so it was given {len(expected):,} columns of "
+                f"{table.name} in the order in which they stand there."
             )
-        if any(each.categorical for each in expected):
-            yield "The model takes pandas categories, which a signature cannot pass, so its raw model was called."
+        if served == "raw":
+            yield "The model takes pandas categories, so its raw model was called with those of training."
         for each in expected:
             if each.levels:
                 values = inputs[each.name]
-                share = (values.notna() & ~values.isin(each.levels)).mean()
-                if share > (0 if each.categorical else NEW_LEVELS):
+                new = int((values.notna() & ~values.isin(each.levels)).sum())
+                if new > len(values) * (0 if each.categorical else NEW_LEVELS):
                     fate = ", which it takes as missing" if each.categorical else ""
-                    yield f"In {share:.1%} of rows, {each.name!r} has a level that the model never saw{fate}."
+                    yield f"In {new:,} rows, {each.name!r} has a level that is new to the model{fate}."
 
 
 def _labels(table: Table, target: str | None, box: BlackBox) -> np.ndarray | None:
@@ -165,8 +170,12 @@ def load_model(
     output_column: str | int | None = None,
     positive_class: Level | None = None,
     environment: Environment = "auto",
+    classes: Sequence[Level] = (),
 ) -> Model:
-    """Download and load a version. The fingerprint is that of the very copy that is run."""
+    """Download and load a version. The fingerprint is that of the very copy that is run.
+
+    `classes` are those of an earlier audit. A model that gives only labels may not show all on a few rows.
+    """
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="governance-")))
         root = download(version, folder / "model")
@@ -181,5 +190,8 @@ def load_model(
             ) from None
         declared = read_signature(description.get_input_schema())
         runner, where = start(root, pyfunc, environment, stack)
-        inputs, asked = complete(declared, runner.facts), Asked(task, output_column, positive_class)
+        inputs, asked = (
+            complete(declared, runner.facts),
+            Asked(task, output_column, positive_class, tuple(classes)),
+        )
         return Model(version, fingerprint, where, inputs, asked, runner, folder, stack.pop_all())

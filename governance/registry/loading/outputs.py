@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,10 @@ from governance.tabular.reading import find_class
 
 MAX_CLASSES = 50
 TOLERANCE = 1e-4  # on a probability, or as a share of the spread of values; float32 sums differ by less
+CLASS_PREFIX = r"(?i)((p|prob[a-z]*|score|pred[a-z]*|class)[\W_])*"  # `proba_yes` is the class `yes`
+LABELS_ONLY = (
+    "The model gives labels and no probabilities, so the audit measures agreement with its decisions."
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Asked:
     task: Task | None = None
     output_column: str | int | None = None
     positive_class: Level | None = None
+    classes: tuple[Level, ...] = ()  # for a model that gives labels and has no list of them
 
 
 @dataclass(frozen=True)
@@ -61,16 +65,17 @@ def read_output(
         task, notes = _infer_task(values, outcomes)
     if task == "regression":
         return Reading(numbers, notes=notes)
-    single = answer.shape[1] == 1
-    if numeric and not (values == values.round()).all():
-        if task == "multiclass":
-            raise InputError("A multiclass model must give a column for each class, or labels. Check `task`.")
-        classes = facts.classes if single and len(facts.classes) == 2 else _named_by_policy(asked, outcomes)
-        return Reading(lambda answer: _both(numbers(answer)), classes, notes=notes)
-    if types.is_float_dtype(values) and values.isin((0, 1)).all() and task == "binary" and not facts.classes:
-        # Between the real rows it may give other values, which labels could not be.
-        return Reading(lambda answer: _both(numbers(answer)), _named_by_policy(asked, outcomes), True, notes)
-    return _labels(place, facts.classes or _served_classes(values, task, outcomes), notes)
+    fractions = numeric and not (values == values.round()).all()
+    if fractions and task == "multiclass":
+        raise InputError("A multiclass model must give a column for each class, or labels. Check `task`.")
+    # Floats that are 0 or 1 on every real row may still lie between on others, as labels could not.
+    certain = types.is_float_dtype(values) and values.isin((0, 1)).all() and facts.classes in ((), (0, 1))
+    if fractions or (certain and task == "binary"):
+        own = answer.shape[1] == 1 and len(facts.classes) == 2
+        classes = facts.classes if own else _unnamed_classes(asked, outcomes)
+        notes += () if fractions else (LABELS_ONLY,)
+        return Reading(lambda answer: _both(numbers(answer)), classes, not fractions, notes)
+    return _labels(place, facts.classes or asked.classes or _served_classes(values, task, outcomes), notes)
 
 
 def as_numbers(answer: pd.Series | pd.DataFrame) -> np.ndarray:
@@ -113,18 +118,22 @@ def _probability_columns(answer: pd.DataFrame, task: Task | None, facts: Facts) 
         or not (sums_to_one or one_against_rest)
     ):
         raise InputError(
-            f"The model gives {answer.shape[1]:,} columns ({listed(answer.columns.tolist())}) that are not one "
-            "probability for each class. Name the one to explain with `output_column` in the policy."
+            f"The model gives {answer.shape[1]:,} columns ({listed(answer.columns.tolist())}) that are not "
+            "one probability for each class. Name the one to explain with `output_column` in the policy."
         )
     if one_against_rest:
         return Reading(as_numbers, facts.classes)
-    names = answer.columns.tolist()
+    names = order = answer.columns.tolist()
     if all(isinstance(name, str) for name in names):
-        # `proba_yes` is the class `yes`, but `grade A` is a class of its own.
-        stem = re.match(r"(?i)((p|prob[a-z]*|score|pred[a-z]*|class)[\W_])*", commonprefix(names))  # noqa: RUF071
-        names = [name[stem.end() if stem else 0 :] for name in names]
-    order = answer.columns
+        order = sorted(names)  # as scikit-learn has them, whose second class is the positive one
+        names = (
+            [_class_of(name) for name in order] if len(set(map(_class_of, order))) == len(order) else order
+        )
     return Reading(lambda answer: as_numbers(answer.reindex(columns=order)), tuple(names))
+
+
+def _class_of(column: str) -> str:
+    return re.sub(f"{CLASS_PREFIX}(.+)", r"\3", column)
 
 
 def _infer_task(values: pd.Series, outcomes: Sequence[Level] | None) -> tuple[Task, tuple[str, ...]]:
@@ -146,9 +155,12 @@ def _infer_task(values: pd.Series, outcomes: Sequence[Level] | None) -> tuple[Ta
     return "regression", ()
 
 
-def _named_by_policy(asked: Asked, outcomes: Sequence[Level] | None) -> tuple[Level, ...]:
+def _unnamed_classes(asked: Asked, outcomes: Sequence[Level] | None) -> tuple[Level, ...]:
     """The classes of a model whose one number is the probability of the positive class, whatever that is."""
     positive = asked.positive_class
+    if positive is None and asked.output_column is not None:
+        implied = _class_of(str(asked.output_column))
+        positive = implied if find_class(implied, outcomes or (0, 1)) is not None else None
     if positive is None or find_class(positive, (0, 1)) == 1:
         return 0, 1
     return (1, 0) if find_class(positive, (0, 1)) == 0 else with_other(positive, outcomes)
@@ -186,13 +198,12 @@ def _labels(place: int, classes: tuple[Level, ...], notes: tuple[str, ...]) -> R
         codes = class_codes(answer.iloc[:, place], classes)
         if (codes < 0).any():
             raise InputError(
-                f"For {(codes < 0).sum():,} rows the model gave NaN, or a label that is not one of its classes. "
+                f"For {(codes < 0).sum():,} rows the model gave NaN, or a label that is none of its classes. "
                 "Give data that shows every class, or have the model return probabilities."
             )
         return np.eye(len(classes))[codes]
 
-    note = "The model gives labels and no probabilities, so the audit measures agreement with its decisions."
-    return Reading(scores, classes, True, (*notes, note))
+    return Reading(scores, classes, True, (*notes, LABELS_ONLY))
 
 
 def class_codes(values: pd.Series, classes: Sequence[Level]) -> np.ndarray:

@@ -27,7 +27,7 @@ Method = Literal["served", "raw", "probabilities"]
 
 @dataclass(frozen=True)
 class Facts:
-    """What the raw model tells of itself. A custom Python model has none, and tells nothing."""
+    """What the raw model tells of itself. A custom Python model has none, and tells little."""
 
     names: tuple[str, ...] = ()
     spaces_lost: bool = False  # LightGBM stores `a b` as `a_b`
@@ -35,6 +35,7 @@ class Facts:
     levels: Mapping[str, tuple[Any, ...]] = field(default_factory=dict, repr=False)  # of its encoders
     category_places: tuple[int, ...] = ()  # the inputs that it takes as pandas categories
     category_levels: tuple[tuple[Level, ...], ...] = field(default=(), repr=False)
+    typical: tuple[float, ...] = field(default=(), repr=False)  # a value of each input, if they have no names
     task: Task | None = None
     classes: tuple[Level, ...] = ()
     has_probabilities: bool = False
@@ -52,8 +53,8 @@ class LoadError(InputError):
     def __init__(self, kind: str, text: str) -> None:
         reason = redact(text).strip().partition("\n")[0][:300].rstrip(".")
         super().__init__(
-            f"The model cannot be loaded ({kind}: {reason}). Check that it was logged with all of its code and "
-            "requirements, and that the policy does not set `environment: current`."
+            f"The model cannot be loaded ({kind}: {reason}). Check that it was logged with all of its code "
+            "and requirements, and that the policy does not set `environment: current`."
         )
 
 
@@ -132,8 +133,8 @@ def run_in_worker(root: Path, python: Sequence[str]) -> Iterator[Runner]:
                     or f"exit code {code}"
                 )
                 raise GovernanceError(
-                    f"The model's environment cannot be started ({reason}). Check its requirements and your access "
-                    "to a package index, or set `environment: current` in the policy to use what is installed."
+                    f"The model's environment cannot be started ({reason}). Check its requirements and your "
+                    "access to a package index, or set `environment: current` to use what is installed."
                 )
             status, *answer = pickle.load(replies)
             if status == "error":

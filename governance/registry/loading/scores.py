@@ -23,6 +23,7 @@ from governance.tabular import BlackBox, Level, Task, round_between, row_hashes
 from governance.tabular.reading import find_class
 
 Call = Callable[[Method, pd.DataFrame], pd.DataFrame]
+Gap = tuple[float, float]  # the highest probability served as one class, and the lowest as the other
 
 CHECKED_ROWS = 2_000  # enough to see what a library's own class does
 REPEATED_ROWS = 200
@@ -50,21 +51,16 @@ def make_black_box(
     if not custom:
         trial = trial.iloc[:: max(1, len(trial) // CHECKED_ROWS)]
     answer = call(served, trial)
-    _check_repeatable(call(served, trial.iloc[:REPEATED_ROWS].iloc[::-1]).iloc[::-1], answer)
-
-    method, gap, notes = served, None, []
-    reading: Reading | None = None
+    follows, gap, notes = False, None, []
     if facts.has_probabilities and asked.output_column is None and asked.task != "regression":
-        probabilities = as_numbers(call("probabilities", trial))
-        if _agrees(answer, probabilities, facts.classes, None) or (
-            (gap := _threshold_gap(answer, probabilities, facts.classes)) is not None
-        ):
-            method, reading = "probabilities", Reading(as_numbers, facts.classes)
-        else:
+        follows, gap = _follows(answer, call, trial, facts)
+        if not follows:
             notes.append(
-                "What the model serves does not follow from its raw probabilities, which are not used."
+                "What the model serves is not what its raw probabilities say. The served is audited."
             )
-    if reading is None:
+    if follows:
+        reading = Reading(as_numbers, facts.classes)
+    else:
         trusted = not facts.own_loader or (class_codes(answer.iloc[:, 0], facts.classes) >= 0).all()
         reading = read_output(answer, asked, facts if trusted else Facts(), outcomes)
     _within_limit(reading.classes)
@@ -76,18 +72,16 @@ def make_black_box(
     )
 
     def predict(frame: pd.DataFrame) -> np.ndarray:
-        scores = reading.scores(call(method, frame))
-        if custom and method != served and not _agrees(call(served, frame), scores, facts.classes, gap):
+        scores = reading.scores(call("probabilities" if follows else served, frame))
+        if custom and follows and not _agrees(call(served, frame), scores, facts.classes, gap):
             raise InputError(
-                "On made-up rows, what the model serves does not follow from its raw probabilities, though on "
-                "real rows it does. Log a model that serves the scores on which it decides."
+                "On made-up rows, what the model serves does not follow from its raw probabilities, though "
+                "on real rows it does. Log a model that serves the scores on which it decides."
             )
         return scores[:, positive] if task == "binary" else scores
 
     box = BlackBox(predict, task, classes, reading.labels_only)
-    box(
-        trial.iloc[:CHECKED_ROWS]
-    )  # scores that are not finite, or not probabilities, are refused before fitting
+    _check_repeatable(box, trial.iloc[:CHECKED_ROWS])
     cut_off = None
     if gap:
         cut_off = round_between(*gap) if positive else round_between(1 - gap[1], 1 - gap[0])
@@ -103,29 +97,40 @@ def _within_limit(classes: Sequence[Level]) -> None:
         )
 
 
-def _check_repeatable(again: pd.DataFrame, answer: pd.DataFrame) -> None:
-    """`again` is the answer for the first rows, asked for in reverse order and without the rest."""
-    differs = np.full(len(again), again.shape[1] != answer.shape[1])
-    for (_, first), (_, second) in zip(answer.items(), again.items(), strict=False):
-        before, after = first.iloc[: len(again)].to_numpy(), second.to_numpy()
-        if before.dtype.kind == after.dtype.kind == "f":
-            finite = first[np.isfinite(first)]
-            spread = float(finite.std(ddof=0)) if len(finite) else 0.0
-            differs |= ~np.isclose(before, after, rtol=1e-6, atol=TOLERANCE * spread, equal_nan=True)
-        else:
-            differs |= (
-                first.iloc[: len(again)].astype(str).fillna("").to_numpy()
-                != second.astype(str).fillna("").to_numpy()
-            )
-    if differs.any():
+def _check_repeatable(box: BlackBox, rows: pd.DataFrame) -> None:
+    """Ask again for the first rows, in reverse order and without the rest."""
+    scores = box(rows)
+    again = box(rows.iloc[:REPEATED_ROWS].iloc[::-1])[::-1]
+    allowed = TOLERANCE * (scores.std() if box.task == "regression" else 1)
+    same = (
+        np.isclose(scores[: len(again)], again, rtol=1e-6, atol=allowed).reshape(len(again), -1).all(axis=1)
+    )
+    if not same.all():
         raise InputError(
-            f"The model answers differently for the same row: {differs.sum():,} of {len(again):,} changed when asked "
-            "again in another batch. Remove its randomness, and any use of the other rows in a batch."
+            f"The model answers differently for the same row: {(~same).sum():,} of {len(same):,} changed "
+            "in another batch. Remove its randomness, and any use of the other rows in a batch."
         )
 
 
+def _follows(answer: pd.DataFrame, call: Call, rows: pd.DataFrame, facts: Facts) -> tuple[bool, Gap | None]:
+    """Whether the served answer follows from the raw probabilities, and by what threshold if not by 0.5."""
+    try:
+        probabilities = as_numbers(call("probabilities", rows))
+    except InputError:
+        if facts.own_loader:  # it prepares the rows for its raw model
+            return False, None
+        raise
+    if _agrees(answer, probabilities, facts.classes, None):
+        return True, None
+    codes = class_codes(answer.iloc[:, 0], facts.classes)
+    if answer.shape[1] > 1 or probabilities.shape[1] != 2 or (codes < 0).any():
+        return False, None
+    low, high = probabilities[codes == 0, 1].max(initial=0.0), probabilities[codes == 1, 1].min(initial=1.0)
+    return (True, (float(low), float(high))) if low < high else (False, None)
+
+
 def _agrees(
-    answer: pd.DataFrame, probabilities: np.ndarray, classes: Sequence[Level], gap: tuple[float, float] | None
+    answer: pd.DataFrame, probabilities: np.ndarray, classes: Sequence[Level], gap: Gap | None
 ) -> bool:
     """Whether the served answer is these probabilities, their likeliest class, or their side of `gap`."""
     if probabilities.shape[1] != len(classes):
@@ -139,17 +144,6 @@ def _agrees(
     if gap:
         return not np.where(codes == 1, probabilities[:, 1] < gap[0], probabilities[:, 1] > gap[1]).any()
     return not (probabilities[np.arange(len(codes)), codes] < probabilities.max(axis=1) - TOLERANCE).any()
-
-
-def _threshold_gap(
-    answer: pd.DataFrame, probabilities: np.ndarray, classes: Sequence[Level]
-) -> tuple[float, float] | None:
-    """The highest probability served as the first class and the lowest served as the second, if in that order."""
-    codes = class_codes(answer.iloc[:, 0], classes)
-    if answer.shape[1] > 1 or probabilities.shape[1] != 2 or (codes < 0).any():
-        return None
-    low, high = probabilities[codes == 0, 1].max(initial=0.0), probabilities[codes == 1, 1].min(initial=1.0)
-    return (float(low), float(high)) if low < high else None
 
 
 def _task(classes: Sequence[Level], asked: Asked) -> Task:
@@ -170,9 +164,7 @@ def _positive(
 ) -> tuple[int, tuple[Level, ...]]:
     """The place of the positive class among the model's two, and the classes with the positive one last."""
     if named is None:
-        return (
-            (0, classes[::-1]) if [find_class(name, (0, 1)) for name in classes] == [1, 0] else (1, classes)
-        )
+        return 1, classes
     if (place := find_class(named, classes)) is not None:
         return place, (classes[1 - place], classes[place])
     if [find_class(name, (0, 1)) for name in classes] == [0, 1]:  # the labels were encoded before training

@@ -16,6 +16,7 @@ from governance.tabular.reading.text import read_text
 from governance.tabular.schema import Level
 from governance.tabular.signature import Input
 
+INTEGERS = ("integer", "long")
 DTYPES = {"integer": np.int32, "long": np.int64, "float": np.float32, "double": np.float64}
 
 
@@ -56,10 +57,10 @@ def read_cells(table: Table, column: str, expected: Expected) -> np.ndarray | pd
             return read_text(table, column, levels, gaps=not expected.required).to_pandas().array
         if kind == "datetime":
             return read_dates(table, column)
-        numbers = read_numbers(table, column, whole=kind in ("integer", "long"))
+        numbers = read_numbers(table, column, whole=kind in INTEGERS)
     except pa.ArrowException:
         raise InputError(
-            f"Column {column!r} of {table.name} has type {stored}, and the model takes {kind}. Convert it first."
+            f"Column {column!r} of {table.name} has type {stored}, and the model takes {kind}. Convert it."
         ) from None
     return _as_type(table, column, numbers.to_numpy(zero_copy_only=False), kind)
 
@@ -73,7 +74,7 @@ def _as_type(table: Table, column: str, values: np.ndarray, kind: str) -> np.nda
     if kind == "any":
         whole = not missing.any() and not _not_integers(values, np.int64).any()
         kind = "long" if whole else "float" if values.dtype == np.float32 else "double"
-    if kind in ("integer", "long"):
+    if kind in INTEGERS:
         if (bad := ~missing & _not_integers(values, DTYPES[kind])).any():
             problem = f"has a number that is not a whole number of {np.iinfo(DTYPES[kind]).bits} bits"
             raise table.refuse(

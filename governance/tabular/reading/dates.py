@@ -10,8 +10,9 @@ from governance.tabular.reading.table import Source, Table, once_per_source
 
 _YEAR_FIRST = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?(\D|$)|\d{8}(T|$))"
 _YEAR_LAST = r"^(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)[-/.] ?(?P<year>\d{4}),?"
-_MONTH_NAMED = r"(?i)(\d.*\b|^|, )(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d{4}"
-_ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?$"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH_NAMED = rf"(?i)(\d\W*{_MONTH}|{_MONTH}\W+\d\d?)\W+\d{{4}}"
+_USUAL = r"\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d? \pL{3} \d{4}"
 _ADVICE = "Write dates as 2024-01-31, or save the data as Parquet."
 
 
@@ -44,7 +45,7 @@ def read_dates(table: Table, column: str) -> np.ndarray:
 
 def are_dates(text: pa.Array) -> bool:
     """Whether text of no declared type holds dates."""
-    matches = pc.match_substring_regex(without_missing(text.unique()), f"{_ISO}|{_YEAR_LAST}")
+    matches = pc.match_substring_regex(without_missing(text.unique()), rf"^({_USUAL})([T ]\d\d?:.*)?$")
     return bool(matches.true_count and not matches.false_count)
 
 

@@ -2,14 +2,16 @@
 
 import csv
 import io
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from governance.errors import InputError
@@ -17,7 +19,6 @@ from governance.tabular.reading.names import HEADER_WITHIN, find_header, header_
 from governance.tabular.reading.table import Source
 
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets save
 HEAD_BYTES = 1 << 20
 BLOCK_BYTES = 1 << 22
 
@@ -33,16 +34,17 @@ class _Layout:
 def open_delimited(path: Path, wanted: Sequence[str]) -> Source:
     with pa.input_stream(path) as stream:
         head = stream.read(HEAD_BYTES)
-    text = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=1, steps=1).best()
-    if text is None or "\0" in str(text):
-        raise InputError(f"{path.name} is not a text file in UTF-8. Save it as CSV in UTF-8, or as Parquet.")
-    if not str(text).strip(f"{SEPARATORS} \r\n"):
+    encoding = json.detect_encoding(head)  # UTF-8, unless a byte-order mark says UTF-16
+    text = head.decode(encoding, errors="replace")
+    if not text.strip(f"{SEPARATORS} \r\n"):
         raise InputError(f"{path.name} is empty. Give a file with a header and rows.")
-    layout = max((_layout(str(text), mark, wanted) for mark in SEPARATORS), key=lambda layout: layout.fit)
+    if "\ufffd".encode() not in head and "\ufffd" in text[:-1]:
+        raise _not_text(path)
+    layout = max((_layout(text, mark, wanted) for mark in SEPARATORS), key=lambda layout: layout.fit)
     columns = header_names(layout.header, path.name)
 
     def scan(names: Sequence[str]) -> Iterator[pa.Table]:
-        for batch in _batches(path, text.encoding, layout):
+        for batch in _batches(path, encoding, layout):
             yield batch.select([columns.index(name) for name in names]).rename_columns(names)
 
     padded = len(columns) > 1 and all(name != name.strip() for name in layout.header[1:])
@@ -79,7 +81,7 @@ def _batches(path: Path, encoding: str, layout: _Layout) -> Iterator[pa.Table]:
             pyarrow.csv.ReadOptions(
                 column_names=places,
                 skip_rows=layout.lines,
-                encoding="utf8" if encoding == "utf_8" else encoding,
+                encoding="utf8" if encoding.startswith("utf-8") else encoding,
                 block_size=BLOCK_BYTES,
                 use_threads=False,  # or a bad row's number is not known
             ),
@@ -90,20 +92,36 @@ def _batches(path: Path, encoding: str, layout: _Layout) -> Iterator[pa.Table]:
                 column_types=dict.fromkeys(places, pa.string()), null_values=[""], strings_can_be_null=True
             ),
         ):
+            _check_last_cell(batch, path, layout)
             yield without_empty_rows(pa.table(batch))
     except (pa.ArrowInvalid, UnicodeError) as error:  # their messages quote the row
         if ragged:
             raise InputError(
-                f"Row {ragged[0].number:,} of {path.name} has {ragged[0].actual_columns:,} cells, and the header "
-                f"has {len(places):,}. Remove any note or total, and quote cells that hold {layout.separator!r}."
+                f"Row {ragged[0].number:,} of {path.name} has {ragged[0].actual_columns:,} cells, and the "
+                f"header has {len(places):,}. Remove any note or total, and quote each cell that holds "
+                f"{layout.separator!r}, with no space before the quote."
             ) from None
         if "Empty CSV" not in str(error):
-            raise InputError(
-                f"{path.name} has an unclosed quote, or text that is not UTF-8. Save it again as CSV in UTF-8."
-            ) from None
+            raise _not_text(path) from None
+
+
+def _check_last_cell(batch: pa.RecordBatch, path: Path, layout: _Layout) -> None:
+    """A quote left open in the last column takes in the rest of the file, and leaves no ragged row."""
+    last = (batch.columns[-1][-1].as_py() or "") if len(batch) else ""
+    if last.endswith("\n") and (last.count(layout.separator) >= len(layout.header) - 1):
+        raise _not_text(path)
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(f"{path.name} is not text in UTF-8, or has an unclosed quote. Save it as CSV in UTF-8.")
 
 
 def without_empty_rows(cells: pa.Table) -> pa.Table:
-    if not all(column.null_count for column in cells.columns):
-        return cells
-    return cells.filter(sum(column.is_valid().to_numpy() for column in cells.columns) > 0)
+    """Without the rows that have nothing but spaces and dashes."""
+    empty = np.arange(len(cells))
+    for column in cells.columns:
+        lengths = pc.binary_length(pc.ascii_trim(column.take(empty), " \t-"))
+        empty = empty[lengths.fill_null(0).to_numpy() == 0]
+        if not len(empty):
+            return cells
+    return cells.take(np.delete(np.arange(len(cells)), empty))

@@ -5,10 +5,8 @@ import pyarrow.compute as pc
 
 from governance.tabular.reading.table import Source, once_per_source
 
-SPELLINGS = pa.array(
-    ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "(null)", "none", "nil", "\\n"]
-    + ["missing", "?", ".", "-", "--", "–", "—"]
-)
+_WORDS = r"na n/a n.a. #n/a #na <na> nan nat null (null) none nil \n missing ? . - -- – —"
+SPELLINGS = pa.array(["", *_WORDS.split()])
 
 
 def spells_missing(text: pa.Array) -> pa.Array:

@@ -13,7 +13,7 @@ HEADER_WITHIN = 50  # rows
 
 def folded(name: str) -> str:
     """A name without its case, and with one spelling for whatever parts its words."""
-    return re.sub(r"[\s_.\-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+    return re.sub(r"[\s_.\-]+", "_", unicodedata.normalize("NFKC", name).strip(' \t\r\n"').casefold())
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[int, int]:

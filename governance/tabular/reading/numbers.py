@@ -12,9 +12,12 @@ from governance.tabular.reading.table import Source, Table, once_per_source
 TRUE = ("true", "t", "yes", "y", "on", "wahr", "ja", "vrai", "oui")
 FALSE = ("false", "f", "no", "n", "off", "falsch", "nein", "faux", "non")
 
-# For each decimal mark, the numbers that can be written with it.
-_NUMBER = r"(?i)^[-+]?((\d+|[1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}})(\{mark}\d*)?|\{mark}\d+)(e[-+]?\d+)?$"
-_WRITTEN = {".": _NUMBER.format(mark=".", group=","), ",": _NUMBER.format(mark=",", group=".")}
+# For each decimal mark, the numbers that can be written with it. Groups may be Indian: 12,34,567.
+_DIGITS = r"(\d+|[1-9]\d{0,2}(G\d{2,3})*G\d{3})"
+_NUMBER = rf"^[-+]?({_DIGITS}(M\d*)?|M\d+)([eE][-+]?\d+)?$"
+_WRITTEN = {
+    mark: _NUMBER.replace("M", f"[{mark}]").replace("G", f"[{group}]") for mark, group in (".,", ",.")
+}
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1.234 is a little over one, or over a thousand
 _INFINITE = r"(?i)^[-+]?inf(inity)?$"
 
@@ -53,10 +56,12 @@ def read_numbers(table: Table, column: str, *, whole: bool = False) -> pa.Array:
 
 
 def are_numbers(text: pa.Array) -> bool:
-    """Whether text of no declared type holds numbers. A code such as 007 is not one."""
+    """Whether text of no declared type holds numbers. A code such as 007 is not one, nor is `yes`."""
     distinct = without_missing(text.unique())
-    if pc.match_substring_regex(distinct, r"^0\d").true_count:
+    codes_and_words = pc.match_substring_regex(distinct, r"^0\d|^[-+]?\pL+$").true_count
+    if codes_and_words > pc.match_substring_regex(distinct, _INFINITE).true_count:
         return False
+    distinct = _tidied(distinct)
     return any(not _fits(distinct, mark).false_count for mark in _WRITTEN)
 
 
@@ -65,17 +70,16 @@ def _plain(text: pa.Array) -> pa.Array | None:
     early = text[:256]
     try:
         if not pc.match_substring(early, ".").true_count:
-            return (
-                None if pc.match_substring(early, "x", ignore_case=True).true_count else text.cast(pa.int64())
-            )
+            return text.cast(pa.int64())
         return text.cast(pa.float64()) if _shown_marks(early) == {"."} else None
     except pa.ArrowInvalid:
         return None
 
 
 def _tidied(text: pa.Array) -> pa.Array:
-    """Without missing values, currency signs or the marks that can only group digits. Yes is 1 and no is 0."""
+    """Without missing values, currency signs or marks that can only group digits. Yes is 1 and no is 0."""
     text = pc.replace_substring(pc.utf8_lower(without_missing(text)), "−", "-")
+    text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # as accountants write
     text = pc.replace_substring_regex(text, r"^([-+]?)[$€£¥]\s?|[\s\p{Zs}]?[$€£¥]$", r"\1")
     grouped = pc.match_substring_regex(text, r"^[-+]?\d{1,3}([\p{Zs}'’]\d{3})+([.,]\d*)?$")
     text = pc.if_else(grouped, pc.replace_substring_regex(text, r"[\p{Zs}'’]", ""), text)
@@ -101,16 +105,21 @@ def _shown_marks(text: pa.Array) -> set[str]:
 
 
 def _settle(source: Source, column: str, unclear: pa.Array, whole: bool) -> list[str]:
-    """The decimal marks still possible after asking the rest of the column, its type, then the whole file."""
+    """The decimal marks still possible after asking the rest of the column, the file, and the type."""
     if len(shown := _marks_in(source, (column,))) == 1:
         return list(shown)
-    if whole and pc.ends_with(unclear, "000").false_count:
-        return ["," if "." in unclear[0].as_py() else "."]
-    if len(shown := _marks_in(source, tuple(dict.fromkeys(source.columns)))) == 1:
-        return list(shown)
-    # Semicolons come with decimal commas. Elsewhere a point is what programs write.
-    if source.separator != ";" and not pc.match_substring(unclear, ",").true_count:
+    points = not pc.match_substring(unclear, ",").true_count
+    if points and not source.separator:  # a workbook's or JSON's own numbers
         return ["."]
+    shown = _marks_in(source, tuple(dict.fromkeys(source.columns)))
+    # Semicolons come with decimal commas. Elsewhere a point is what programs write.
+    if points and source.separator != ";" and "," not in shown:
+        return ["."]
+    # Between commas, 1,2 in another column may be a list, which is too little to multiply this one on.
+    if len(shown) == 1 and (whole or not points or source.separator != ","):
+        return list(shown)
+    if whole and pc.ends_with(unclear, "000").false_count:
+        return ["," if points else "."]
     return list(_WRITTEN)
 
 

@@ -10,17 +10,26 @@ from pandas.util import hash_array
 
 from governance.errors import InputError
 from governance.tabular.reading.columns import Expected, read_cells
-from governance.tabular.reading.missing import without_missing
+from governance.tabular.reading.missing import spellings_in, spells_missing, without_missing
 from governance.tabular.reading.names import find_columns
 from governance.tabular.reading.sources import Data, batch_rows, open_source
-from governance.tabular.reading.table import Source, Table
-from governance.tabular.splitting import MAX_ROWS, row_hashes
+from governance.tabular.reading.table import Scan, Source, Table
+from governance.tabular.splitting import MAX_ROWS, MIN_DISTINCT_ROWS, row_hashes
+
+# What formats write differently for one value: booleans, decimal marks and times.
+PLAIN_FORMS = (
+    ("(?i)^true$", "1"),
+    ("(?i)^false$", "0"),
+    (",", "."),
+    (r"[ T]00:00:00(\.0+)?$|(:\d\d)\.0+$", r"\2"),
+)
+PLAIN_NUMBER = r"^-?((0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?|inf)$"
 
 
 def read_batches(data: Data, size: int, inputs: Sequence[Expected] = ()) -> Iterator[Table]:
     """Every row in the source's order, `size` at a time."""
     source = open_source(data, [expected.name for expected in inputs])
-    return _batches(source, list(dict.fromkeys(source.columns)), size)
+    return _batches(source, source.scan, list(dict.fromkeys(source.columns)), size)
 
 
 def read_table(
@@ -34,25 +43,24 @@ def read_table(
     """
     source = open_source(data, [expected.name for expected in inputs])
     columns = list(dict.fromkeys(source.columns))
-    keys = dict(
-        zip(find_columns(source, [each.name for each in inputs], "the model needs it"), inputs, strict=True)
-    )
-    others = columns if beside is None else find_columns(source, beside, "it was asked for by name")
-    keys = keys or {
-        column: Expected(column) for column in data_columns(source) if beside is None or column not in others
-    }
-    first = next(_batches(source, columns, limit + 1))
+    found = find_columns(source, [expected.name for expected in inputs], "the model needs it")
+    named = find_columns(source, beside or (), "it was named as the target or in the policy")
+    first = next(_batches(source, source.scan, columns, limit + 1))
     if len(first) <= limit:
         return first
+
+    keys = dict(zip(found, inputs, strict=True))
+    keys = keys or {column: Expected(column) for column in data_columns(source) if column not in named}
+    others = [column for column in (columns if beside is None else named) if column not in keys]
+    scan, schema = source.coded_scan or source.scan, first.cells.schema
     del first
-    chosen, total = _choose(source, keys, [column for column in others if column not in keys], limit)
-    parts = [
-        batch.cells.take(
-            chosen[slice(*np.searchsorted(chosen, [batch.positions[0], batch.total]))] - batch.positions[0]
-        )
-        for batch in _batches(source, columns, batch_rows(len(columns)))
-    ]
-    return Table(source, pa.concat_tables(parts), chosen, total)
+    chosen, total = _choose(source, scan, keys, others, limit)
+    parts, done = [], 0
+    for cells in scan(columns):
+        start, stop = np.searchsorted(chosen, [done, done + len(cells)])
+        parts.append(cells.take(chosen[start:stop] - done).cast(schema))
+        done += len(cells)
+    return Table(source, pa.concat_tables(parts).combine_chunks(), chosen, total)
 
 
 def data_columns(source: Source) -> list[str]:
@@ -60,12 +68,12 @@ def data_columns(source: Source) -> list[str]:
     return [name for name in source.columns if name not in source.index and not name.startswith("Unnamed: ")]
 
 
-def _batches(source: Source, columns: Sequence[str], size: int) -> Iterator[Table]:
+def _batches(source: Source, scan: Scan, columns: Sequence[str], size: int) -> Iterator[Table]:
     def batch(cells: pa.Table) -> Table:
         return Table(source, cells, np.arange(done, done + len(cells)), done + len(cells))
 
     done, waiting = 0, []
-    for cells in source.scan(columns):
+    for cells in scan(columns):
         waiting.append(cells)
         while sum(map(len, waiting)) >= size:
             joined = pa.concat_tables(waiting)
@@ -78,7 +86,7 @@ def _batches(source: Source, columns: Sequence[str], size: int) -> Iterator[Tabl
 
 
 def _choose(
-    source: Source, keys: dict[str, Expected], others: list[str], limit: int
+    source: Source, scan: Scan, keys: dict[str, Expected], others: list[str], limit: int
 ) -> tuple[np.ndarray, int]:
     """The sorted positions of the sample, and the count of all rows.
 
@@ -87,7 +95,7 @@ def _choose(
     """
     hashed = [
         (_hashes(batch, keys), _hashes(batch, {column: Expected(column) for column in others}))
-        for batch in _batches(source, [*keys, *others], batch_rows(len(keys) + len(others)))
+        for batch in _batches(source, scan, [*keys, *others], batch_rows(len(keys) + len(others)))
     ]
     content, ties = map(np.concatenate, zip(*hashed, strict=True))
     del hashed
@@ -99,40 +107,38 @@ def _choose(
     places = np.arange(len(content))
     copy = places - np.maximum.accumulate(places * starts)
     lots = hash_array(content + hash_array(copy))
+    # However common a few rows are, enough distinct ones get in for an audit.
+    firsts = np.flatnonzero(starts)
+    enough = min(MIN_DISTINCT_ROWS, limit, len(firsts))
+    lots[firsts[np.argpartition(lots[firsts], enough - 1)[:enough]]] = 0
     return np.sort(order[np.argpartition(lots, limit)[:limit]]), len(content)
 
 
 def _hashes(batch: Table, columns: dict[str, Expected]) -> np.ndarray:
-    values = {
-        expected.name: _untyped(batch[column])
-        if expected.type == "any"
-        else read_cells(batch, column, expected)
-        for column, expected in columns.items()
-    }
-    for name, cells in values.items():
-        if cells.dtype == object:  # booleans with gaps, which must hash like those of a batch without
-            values[name] = cells.astype(float)
+    values = {}
+    for column, expected in columns.items():
+        typed = expected.type != "any" or expected.levels
+        cells = read_cells(batch, column, expected) if typed else _untyped(batch, column)
+        # Booleans with gaps are objects, and must hash like those of a batch without.
+        values[expected.name] = cells.astype(float) if cells.dtype == object else cells
     return row_hashes(pd.DataFrame(values, index=range(len(batch)), copy=False))
 
 
-def _untyped(cells: pa.Array) -> np.ndarray:
+def _untyped(batch: Table, column: str) -> np.ndarray:
     """A number for each cell that does not depend on its neighbours, as a type found from a batch would."""
-    if pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
-        return np.zeros(len(cells))
+    cells, source = batch[column], batch.source
+    if pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type) or pa.types.is_null(cells.type):
+        return np.full(len(cells), np.nan)
     if pa.types.is_integer(cells.type) or pa.types.is_float64(cells.type) or pa.types.is_boolean(cells.type):
         return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    encoded = cells.cast(pa.string()).dictionary_encode(null_encoding="encode")
-    text = pc.utf8_lower(without_missing(encoded.dictionary))
-    for written, plain in (
-        ("^true$", "1"),
-        ("^false$", "0"),
-        (",", "."),
-        (r"[ t]00:00:00(\.0+)?$|(:\d\d)\.0+$", r"\2"),
-    ):
+    encoded = cells.dictionary_encode()
+    text = encoded.dictionary.cast(pa.string())
+    if not source.typed and spells_missing(text).true_count and spellings_in(source)[column][1]:
+        text = without_missing(text)
+    for written, plain in PLAIN_FORMS:
         text = pc.replace_substring_regex(text, written, plain)
-    numeric = pc.match_substring_regex(text, r"^-?(\d+\.?\d*(e[-+]?\d+)?|inf)$").fill_null(True)
-    numbers = pc.if_else(numeric, text, None).cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+    numeric = pc.match_substring_regex(text, PLAIN_NUMBER).fill_null(True)
+    numbers = np.array(pc.if_else(numeric, text, None).cast(pa.float64()))
     words = pc.invert(numeric)
-    hashes = hash_array(text.filter(words).to_numpy(zero_copy_only=False), categorize=False)
-    numbers[words.to_numpy(zero_copy_only=False)] = hashes
-    return numbers[encoded.indices.to_numpy()]
+    numbers[np.asarray(words)] = hash_array(np.asarray(text.filter(words)), categorize=False)
+    return np.asarray(pa.array(numbers).take(encoded.indices))

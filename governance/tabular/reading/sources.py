@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,7 @@ from governance.tabular.reading.table import MAX_COLUMNS, Source
 Data = str | os.PathLike[str] | pd.DataFrame
 
 CELLS_PER_BATCH = 4_000_000
+CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
 def open_source(data: Data, wanted: Sequence[str] = ()) -> Source:
@@ -99,36 +101,36 @@ def _as_arrow(values: pd.Series) -> pa.Array:
 
 
 def _open_parquet(path: Path) -> Source:
-    import pyarrow.dataset
-    import pyarrow.parquet
+    from pyarrow import dataset
 
     with _readable(path, "Parquet"):
-        # A partition's value is text until the model says otherwise: a folder `code=007` is not 7.
-        found = pyarrow.dataset.dataset(path, partitioning="hive")
+        found = dataset.dataset(path, partitioning="hive")
         if not found.files:
             raise InputError(f"The folder {path.name} is empty. Give a folder of Parquet files.")
-        stored = [part.physical_schema for part in found.get_fragments()]
-        schema = pa.unify_schemas(stored, promote_options="permissive")
-        keys = pa.schema((name, pa.string()) for name in found.schema.names if name not in schema.names)
-        dataset = pyarrow.dataset.dataset(
-            path,
-            pa.unify_schemas([schema, keys]),
-            partitioning=pyarrow.dataset.partitioning(keys, flavor="hive"),
-        )
+        schemas = [part.physical_schema for part in found.get_fragments()]
+        stored = pa.unify_schemas(schemas, promote_options="permissive")
+    # A partition's value is text until the model says otherwise: a folder `code=007` is not 7.
+    keys = pa.schema((name, pa.string()) for name in found.schema.names if name not in stored.names)
+    texts = [field.name for field in stored if field.type in (pa.string(), pa.large_string())]
 
-    def scan(names: Sequence[str]) -> Iterator[pa.Table]:
+    def scan(names: Sequence[str], coded: Sequence[str] = ()) -> Iterator[pa.Table]:
+        fields = [field.with_type(CODED_TEXT) if field.name in coded else field for field in stored]
         with _readable(path, "Parquet"):
-            for batch in dataset.to_batches(
-                columns=list(names),
-                batch_size=batch_rows(len(names)),
-                batch_readahead=1,
-                fragment_readahead=1,
+            files = dataset.dataset(
+                path,
+                pa.schema([*fields, *keys]),
+                dataset.ParquetFileFormat(dictionary_columns=coded),
+                partitioning=dataset.partitioning(keys, flavor="hive"),
+            )
+            size = batch_rows(len(names))
+            for batch in files.to_batches(
+                list(names), batch_size=size, batch_readahead=1, fragment_readahead=1
             ):
                 yield pa.table(batch)
 
-    index = (schema.pandas_metadata or {}).get("index_columns", ())
+    index = (stored.pandas_metadata or {}).get("index_columns", ())
     named = frozenset(name for name in index if isinstance(name, str))
-    return Source(path.name, tuple(dataset.schema.names), scan, index=named)
+    return Source(path.name, (*stored.names, *keys.names), scan, partial(scan, coded=texts), index=named)
 
 
 def _open_json(path: Path) -> Source:
@@ -166,7 +168,7 @@ def _open_workbook(path: Path, wanted: Sequence[str]) -> Source:
 
     with _readable(path, "a workbook"), CalamineWorkbook.from_path(path) as book:
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in shown}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in shown}
     heads = {
         name: find_header([list(map(_cell_text, row)) for row in rows[:HEADER_WITHIN]], wanted)
         for name, rows in sheets.items()

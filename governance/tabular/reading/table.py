@@ -13,6 +13,7 @@ from governance.errors import InputError
 MAX_COLUMNS = 10_000
 
 Answer = TypeVar("Answer")
+Scan = Callable[[Sequence[str]], Iterator[pa.Table]]
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Source:
 
     name: str
     columns: tuple[str, ...]  # as the header has them, so a name may come twice
-    scan: Callable[[Sequence[str]], Iterator[pa.Table]]  # these columns of every row, in order
+    scan: Scan  # these columns of every row, in order
+    coded_scan: Scan | None = None  # the same, but quicker, with text left in the file's dictionaries
     typed: bool = True  # False where every cell is text, and a missing value has to be spelled somehow
     separator: str = ""
     padded: bool = False  # the header has spaces round its names, so those round the cells are layout too
