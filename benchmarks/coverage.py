@@ -1,16 +1,17 @@
 """Do the gate's intervals cover the truth, and how often does a model just short of a threshold pass?
 
-    python -m benchmarks.coverage [--repeats 1000] [--rows 300 5000] [--only NAME ...]
+    python -m benchmarks.coverage [--repeats 1000] [--rows 300 5000] [--only NAME ...] [--data FOLDER]
 
 Each scenario is a model, an equation and a population of rows. The true measures come from the whole
 population, by scikit-learn's and SciPy's formulas. Samples then go through the gate's own `observe` and
-`measure`.
+`measure`. A NAME is one of SCENARIOS, or a table of benchmarks.tasks, which gets a real model and equation.
 """
 
 import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,10 +20,11 @@ from scipy.special import expit, softmax
 from sklearn.metrics import r2_score, recall_score, roc_auc_score
 
 from governance.gate import MEASURES, Estimate, Policy, choose_cut_off, decisions, measure, observe
-from governance.tabular import BlackBox, Rows, Task, describe, make_probes
+from governance.tabular import BlackBox, Predict, Rows, Task, describe, make_probes
 
 POPULATION = 400_000
 PROGRAMS = 30
+USUAL_PROGRAMS = (6.0, 2.0, 0.0)  # their scores are Beta(a, b) on [0.5, 1], and this share are 0.5
 Function = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -35,7 +37,7 @@ class Scenario:
     equation: Function
     mean_copies: float = 1.0
     labels_only: bool = False
-    programs: tuple[float, float, float] = (6.0, 2.0, 0.0)  # Beta(a, b) on [0.5, 1], and the share at 0.5
+    programs: tuple[float, float, float] = USUAL_PROGRAMS
 
 
 def student(normal: np.ndarray) -> np.ndarray:
@@ -112,33 +114,61 @@ SCENARIOS = {
 
 
 class World:
-    """A scenario's population, its true measures, and samples from it."""
+    """A population of rows with a model and its equation, their true measures, and samples."""
 
-    def __init__(self, scenario: Scenario, size: int = POPULATION) -> None:
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        labels: np.ndarray | None,
+        box: BlackBox,
+        equation: Predict,
+        mean_copies: float = 1.0,
+        programs: tuple[float, float, float] = USUAL_PROGRAMS,
+    ) -> None:
+        self.frame, self.labels, self.box, self.equation = frame, labels, box, equation
+        self.mean_copies, self.programs = mean_copies, programs
+        self.schema, self.scores = describe(frame[:20_000]), box(frame)
+        self.cut_off = choose_cut_off(box, self.scores, Policy())
+        self.truth = self._truth()
+
+    @classmethod
+    def made_up(cls, scenario: Scenario, size: int = POPULATION) -> "World":
         rng = np.random.default_rng(0)
         values = rng.standard_normal((size, 4))
         values[:, 1] = 0.5 * values[:, 0] + np.sqrt(0.75) * values[:, 1]
-        self.scenario, self.frame = scenario, pd.DataFrame(values, columns=list("abcd"))
-        self.box = BlackBox(
-            lambda rows: scenario.model(*rows.to_numpy().T), scenario.task, (), scenario.labels_only
-        )
-        self.schema = describe(self.frame[:1000])
-        self.scores = self.box(self.frame)
-        self.cut_off = choose_cut_off(self.box, self.scores, Policy())
-        self.labels = None
+        scores, labels = scenario.model(*values.T), None
         if scenario.task == "binary":
-            chance = 0.1 + 0.8 * self.scores if scenario.labels_only else self.scores
-            self.labels = 1.0 * (rng.random(size) < chance)
+            labels = 1.0 * (rng.random(size) < (0.1 + 0.8 * scores if scenario.labels_only else scores))
         elif scenario.task == "multiclass":
-            self.labels = 1.0 * (rng.random((size, 1)) > self.scores.cumsum(axis=1)[:, :-1]).sum(axis=1)
-        self.truth = self._truth(rng)
+            labels = 1.0 * (rng.random((size, 1)) > scores.cumsum(axis=1)[:, :-1]).sum(axis=1)
+        return cls(
+            pd.DataFrame(values, columns=list("abcd")),
+            labels,
+            BlackBox(
+                lambda rows: scenario.model(*rows.to_numpy().T), scenario.task, (), scenario.labels_only
+            ),
+            lambda rows: scenario.equation(*rows.to_numpy().T),
+            scenario.mean_copies,
+            scenario.programs,
+        )
 
-    def equation(self, rows: pd.DataFrame) -> np.ndarray:
-        return self.scenario.equation(*rows.to_numpy().T)
+    @classmethod
+    def real(cls, table: str, folder: Path | None) -> "World":
+        """A trained model and its fitted equation, with the whole table as the population."""
+        from benchmarks.tasks import load
+        from governance.metamodel import fit_metamodel
 
-    def _truth(self, rng: np.random.Generator) -> dict[str, float]:
-        task, model, equation = self.scenario.task, self.scores, self.equation(self.frame)
-        probes = make_probes(self.frame, self.schema, 2 * len(model), rng).frame
+        one = load(table, folder)
+        equation = fit_metamodel(one.predict, one.train, task=one.task)
+        labels = None if one.task == "regression" else 1.0 * np.r_[one.train_labels, one.test_labels]
+        return cls(
+            pd.concat([one.train, one.test]), labels, BlackBox(one.predict, one.task), equation.predict
+        )
+
+    def _truth(self) -> dict[str, float]:
+        task, model, equation = self.box.task, self.scores, self.equation(self.frame)
+        count = min(10 * len(model), 2 * POPULATION)
+        probes = make_probes(self.frame, self.schema, count, np.random.default_rng(0)).frame
         on_probes = self.box(probes), self.equation(probes)
 
         def decide(scores: np.ndarray) -> np.ndarray:
@@ -151,7 +181,10 @@ class World:
             return scores.reshape(len(scores), -1).T
 
         def moved(predict: Callable[[pd.DataFrame], np.ndarray]) -> np.ndarray:
-            shifted = (self.frame.assign(**{name: np.roll(self.frame[name], 1)}) for name in self.frame)
+            shifted = (
+                self.frame.assign(**{name: self.frame[name].array[np.arange(len(model)) - 1]})
+                for name in self.frame
+            )
             before = predict(self.frame)
             return np.array([columns(abs(predict(rows) - before)).max(axis=0).mean() for rows in shifted])
 
@@ -160,7 +193,7 @@ class World:
         else:
             margin = abs(model - self.cut_off.value)
         by_model, by_equation = moved(self.box), moved(self.equation)
-        a, b, coin = self.scenario.programs
+        a, b, coin = self.programs
         truth = {
             "r2": r2_score(model, equation, multioutput="variance_weighted"),
             "probe_r2": r2_score(*on_probes, multioutput="variance_weighted"),
@@ -177,7 +210,7 @@ class World:
             "importance_agreement": 1 - abs(by_model - by_equation).sum() / (by_model + by_equation).sum(),
         }
         if self.labels is not None:
-            against_labels = decide(equation) if self.scenario.labels_only else equation
+            against_labels = decide(equation) if self.box.labels_only else equation
             truth["auc_agreement"] = area(decide(model), equation)
             truth["auc_gap"] = abs(area(self.labels, model) - area(self.labels, against_labels))
         return truth
@@ -185,10 +218,10 @@ class World:
     def estimates(self, rows: int, seed: int) -> dict[str, Estimate]:
         """The gate's measures on a sample of held-out rows and of programs, a fifth of them stable."""
         rng = np.random.default_rng([rows, seed])
-        copies = rng.geometric(1 / self.scenario.mean_copies, rows)
-        chosen = rng.choice(len(self.frame), rows, replace=False).repeat(copies)[:rows]
+        copies = rng.geometric(1 / self.mean_copies, rows)
+        chosen = rng.integers(len(self.frame), size=rows).repeat(copies)[:rows]
         held_out = Rows(self.frame, self.labels).take(chosen)
-        a, b, coin = self.scenario.programs
+        a, b, coin = self.programs
         scores = 0.5 + 0.5 * rng.beta(a, b, PROGRAMS) * (rng.random(PROGRAMS) >= coin)
         local = [None if rng.random() < 0.2 else score for score in scores]
         seen = observe(self.box, self.equation, self.schema, held_out, Policy(), seed=seed)
@@ -250,11 +283,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--repeats", type=int, default=1000)
     parser.add_argument("--rows", type=int, nargs="+", default=[300, 5000])
-    parser.add_argument("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS), metavar="NAME")
+    parser.add_argument("--only", nargs="+", default=list(SCENARIOS), help="scenarios or tables")
+    parser.add_argument("--data", type=Path, help="a folder of tables, as for benchmarks.tasks")
     options = parser.parse_args()
     results = {}
     for name in options.only:
-        world = World(SCENARIOS[name])
+        world = World.made_up(SCENARIOS[name]) if name in SCENARIOS else World.real(name, options.data)
         for rows in options.rows:
             results[name, rows] = world, simulate(world, rows, options.repeats)
     print("\n".join(tables(results)))

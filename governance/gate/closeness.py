@@ -1,6 +1,7 @@
 """How close the equation's values are to the model's. Outputs have shape (n,), or (n, classes)."""
 
 import numpy as np
+from scipy.special import bdtr
 
 from governance.gate.records import Estimate
 from governance.gate.resampling import ALPHA, Clusters, resample
@@ -66,8 +67,6 @@ def error_quantile(model: np.ndarray, equation: np.ndarray, clusters: Clusters, 
     The ranks come from the binomial distribution, for as many independent rows as the copies are worth.
     Where even the largest error is too likely to lie below the quantile, there is no upper end.
     """
-    from scipy.special import bdtr
-
     errors = np.sort(distances(model, equation))
     worth = round(len(errors) / clusters.copies())
     below = bdtr(np.arange(worth + 1), worth, share)  # P(at most k errors lie below the quantile)

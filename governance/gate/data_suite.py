@@ -19,8 +19,12 @@ DATES = ("datetime64", "datetime", "date")
 
 
 def _expect(kind: str, description: str, *, blocking: bool, **kwargs: Any) -> Expectation:
-    severity = "critical" if blocking else "warning"
-    return Expectation(type=f"expect_{kind}", kwargs=kwargs, description=description, severity=severity)
+    return Expectation(
+        type=f"expect_{kind}",
+        kwargs=kwargs,
+        description=description,
+        severity="critical" if blocking else "warning",
+    )
 
 
 # Great Expectations takes some 10 ms an expectation, and a model can have thousands of columns. So these

@@ -14,7 +14,7 @@ from governance.tabular import Schema, swap
 
 MAX_FEATURES = 40  # of a wider table, this many are measured singly and the rest together
 MAX_ROWS = 1000  # for each feature
-SCREEN_ROWS = 60  # for each group, while a wide table is narrowed down
+SCREEN_ROWS = 50  # for each group, while a wide table is narrowed down
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,16 @@ def permute(
             np.resize(rng.permutation(len(real.frame)), count),
             rng.integers(len(real.frame), size=count),
         )
-        members = np.array([np.isin(np.arange(width), group) for group in groups])
+        members = np.column_stack([np.isin(np.arange(width), group) for group in groups])
+        swapped = members.repeat(count, axis=1).T  # each feature's flags contiguous, as `swap` reads them
         bases, donors = np.tile(base, len(groups)), np.tile(donor, len(groups))
-        model, equation = answers(swap(real.frame, schema, bases, donors, members.repeat(count, axis=0)))
+        model, equation = answers(swap(real.frame, schema, bases, donors, swapped))
         distinct, owners = np.unique(real.clusters.base[[base, donor]], return_inverse=True)
         return Permuted(
             [tuple(schema.features[feature].name for feature in group) for group in groups],
             distances(model, real.model[bases]).reshape(len(groups), count),
             distances(equation, real.equation[bases]).reshape(len(groups), count),
-            Clusters(*owners.reshape(2, count), len(distinct)),
+            Clusters(owners[0], owners[1], len(distinct)),
         )
 
     width = len(schema.features)

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import get_args
 
 import pandas as pd
 
 from governance.gate.catalogue import CONDITIONS, MEASURES, STAND_INS
-from governance.gate.policy import Expectation, Policy, Space
+from governance.gate.policy import Expectation, Policy
 from governance.gate.preflight import refuse_inapplicable
 from governance.gate.records import Check, Estimate, Judgement, Measures, Outcome, SuiteResult, Verdict
 from governance.gate.suites import run_suite
+from governance.meijer.catalogue import SPACES
 
 NOT_AUDITED = Estimate(note="the audit did not measure this; audit again under this policy")
 
@@ -117,7 +117,7 @@ def _data_checks(suite: SuiteResult, policy: Policy) -> Iterator[Check]:
 
 def _unanswered(measures: Measures, audited: Policy, stricter: Policy) -> Iterator[tuple[str, str]]:
     """The keys of `stricter` that ask for another audit than the one that was made, each with the reason."""
-    if get_args(Space).index(stricter.space) < get_args(Space).index(audited.space):
+    if SPACES.index(stricter.space) < SPACES.index(audited.space):
         yield "space", f"the equation was fitted in the {audited.space} space"
     cut_off = measures.cut_off.value
     if "decision_threshold" in stricter.named and stricter.decision_threshold != (

@@ -91,7 +91,8 @@ class _Loader(yaml.SafeLoader):
         raise yaml.MarkedYAMLError(problem=f"it holds more than {MAX_VALUES:,} values")
 
     def construct_boolean(self, node: yaml.ScalarNode) -> bool | str:
-        return {"true": True, "false": False}.get(node.value.lower(), node.value)
+        word = node.value.lower()
+        return word == "true" if word in ("true", "false") else node.value
 
     def construct_integer(self, node: yaml.ScalarNode) -> int | str:
         return int(node.value) if re.fullmatch(r"[-+]?(0|[1-9][\d_]*)", node.value) else node.value
@@ -99,7 +100,7 @@ class _Loader(yaml.SafeLoader):
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
 _Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_boolean)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def _refuse_repeats(keys: list[yaml.Node]) -> None:

@@ -17,7 +17,7 @@ from governance.tabular import BlackBox, Level, Predict, Rows, Schema, Task, mak
 
 MIN_PROBES = 3000  # a small table gets several probes a row
 PERMUTED_ROWS = 16_000
-WIDE_PERMUTED_ROWS = 40_000  # narrowing down a wide table takes several rounds
+WIDE_PERMUTED_ROWS = 32_000  # narrowing down a wide table takes several rounds
 MAX_CELLS = 8_000_000  # of one table of probes
 HUGE = 1e100  # squares and their sums must stay finite
 

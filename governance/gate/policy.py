@@ -16,9 +16,8 @@ from pydantic import (
 
 from governance.errors import closest
 from governance.gate.catalogue import MEASURES, STAND_INS
+from governance.meijer.catalogue import Space
 from governance.tabular import Level, Task
-
-Space = Literal["polynomial", "algebraic", "closed-form", "analytic"]  # each holds those before it
 
 MIN_PROGRAMS = 5  # fewer scores say nothing of their mean
 MAX_PROGRAMS = 1000

@@ -84,8 +84,9 @@ def _built(expectation: Expectation, key: str) -> Any:
         raise InputError(
             f"The policy's expectation {expectation.type!r} is unknown.{closest(expectation.type, known)}"
         )
+    kind: Any = registry.get_expectation_impl(expectation.type)
     try:
-        return registry.get_expectation_impl(expectation.type)(**expectation.kwargs, meta={"key": key})
+        return kind(**expectation.kwargs, meta={"key": key})
     except (TypeError, ValueError) as error:
         fault = " ".join(str(error).split())
         raise InputError(

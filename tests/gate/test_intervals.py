@@ -138,7 +138,7 @@ def test_stable_decisions_neither_help_nor_harm_local_fidelity():
 )
 def test_intervals_cover_the_truth_and_seldom_pass_falsely(name, rows):
     """A small run of benchmarks/coverage.py. One measure's rate is noisy here, their mean less so."""
-    rates = simulate(World(SCENARIOS[name], 60_000), rows, 60).values()
+    rates = simulate(World.made_up(SCENARIOS[name], 60_000), rows, 60).values()
     assert min(rate.covered for rate in rates) >= 0.9
     assert max(rate.false_pass for rate in rates) <= 0.07
     assert np.mean([rate.covered for rate in rates]) >= 0.95
@@ -146,5 +146,5 @@ def test_intervals_cover_the_truth_and_seldom_pass_falsely(name, rows):
 
 
 def test_a_faithful_equation_passes_on_300_rows():
-    rates = simulate(World(SCENARIOS["balanced, faithful"], 20_000), 300, 20)
+    rates = simulate(World.made_up(SCENARIOS["balanced, faithful"], 20_000), 300, 20)
     assert min(rate.default_pass for rate in rates.values() if rate.default_pass is not None) >= 0.9
