@@ -65,11 +65,11 @@ class Family:
         """It is real for every u above this, and at this u if its value there is finite."""
         return self._lowest(*parameters) if callable(self._lowest) else self._lowest
 
-    def to_sympy(self, u: Expr, *parameters: float | Expr) -> Expr:
+    def to_sympy(self, u: Expr, *parameters: float) -> Expr:
         """Left unevaluated, so that the tree has exactly `size` nodes more than u."""
         return self._symbolic(import_module("sympy"), u, *map(_parameter, parameters))
 
-    def as_meijer(self, u: Expr, *parameters: float | Expr) -> GForm:
+    def as_meijer(self, u: Expr, *parameters: float) -> GForm:
         """The G-function that it equals, for a SymPy expression u."""
         return self._meijer(import_module("sympy"), u, *map(_parameter, parameters))
 
@@ -81,12 +81,10 @@ def number(value: float) -> Expr:
     return sympy.Integer(value) if value == round(value) and abs(value) < 1e15 else sympy.Float(value)
 
 
-def _parameter(value: float | Expr) -> Expr:
+def _parameter(value: float) -> Expr:
     """As `number`, but a simple fraction stays exact, so that SymPy knows a root when it sees one."""
     import sympy
 
-    if isinstance(value, sympy.Basic):
-        return value
     simple = as_fraction(value)
     return number(value) if simple is None else sympy.Rational(simple.numerator, simple.denominator)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import mul
 from typing import Annotated, Literal
 
@@ -129,28 +129,19 @@ class Missing:
 
 @dataclass(frozen=True)
 class Apply:
-    """`FAMILIES[family]` at `argument`, with the family's own parameters: an exponent, an order, a bound.
-
-    The bound of "max" or "min" may itself be a Sum, as in max(2·x, y + 1). Other parameters are numbers.
-    """
+    """`FAMILIES[family]` at `argument`, with the family's own parameters: an exponent, an order, a bound."""
 
     family: str
     argument: Sum
-    parameters: tuple[float | Sum, ...] = ()
+    parameters: tuple[float, ...] = ()
     kind: Literal["apply"] = "apply"
 
     @property
-    def sums(self) -> tuple[Sum, ...]:
-        """The argument, and the bound if that is a Sum."""
-        return (self.argument, *(one for one in self.parameters if isinstance(one, Sum)))
-
-    @property
     def size(self) -> int:
-        return FAMILIES[self.family].size + 1 + sum(one.size - 1 for one in self.sums)
+        return FAMILIES[self.family].size + self.argument.size
 
     def evaluate(self, inputs: Inputs) -> np.ndarray:
-        parameters = (one.evaluate(inputs) if isinstance(one, Sum) else one for one in self.parameters)
-        return FAMILIES[self.family].value(self.argument.evaluate(inputs), *parameters)
+        return FAMILIES[self.family].value(self.argument.evaluate(inputs), *self.parameters)
 
 
 @dataclass(frozen=True)
@@ -160,7 +151,7 @@ class Term:
     coefficient: float
     factors: tuple[Factor, ...]
 
-    @property
+    @cached_property
     def size(self) -> int:
         written = self.coefficient != 1
         return sum(factor.size for factor in self.factors) + written + (len(self.factors) + written > 1)
@@ -177,7 +168,7 @@ class Sum:
     terms: tuple[Term, ...] = ()
     kind: Literal["sum"] = "sum"
 
-    @property
+    @cached_property
     def size(self) -> int:
         written = self.constant != 0 or not self.terms
         return sum(term.size for term in self.terms) + written + (len(self.terms) + written > 1)
@@ -196,9 +187,11 @@ def walk(node: Node) -> Iterator[Node]:
     """`node` and all below it, parents first, in the order of writing."""
     yield node
     match node:
-        case Sum(terms=children) | Term(factors=children) | Apply(sums=children):
+        case Sum(terms=children) | Term(factors=children):
             for child in children:
                 yield from walk(child)
+        case Apply():
+            yield from walk(node.argument)
 
 
 def columns_of(*nodes: Node) -> tuple[str, ...]:

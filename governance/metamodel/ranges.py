@@ -48,13 +48,8 @@ def _interval(node: Node, box: Box) -> Interval:
 
 
 def _applied(node: Apply, box: Box) -> Interval:
-    family, intervals = FAMILIES[node.family], [_interval(one, box) for one in node.sums]
-    if UNKNOWN in intervals:
-        return UNKNOWN
-    if len(intervals) > 1:
-        return tuple(family.value(*intervals).tolist())
-    ((low, high),) = intervals
-    if low < family.lowest(*node.parameters):
+    family, (low, high) = FAMILIES[node.family], _interval(node.argument, box)
+    if (low, high) == UNKNOWN or low < family.lowest(*node.parameters):
         return UNKNOWN
     # Every other family is monotonic on each side of zero.
     with np.errstate(all="ignore"):

@@ -78,8 +78,7 @@ def to_sympy(node: Node) -> sympy.Expr:
         case Missing(column, negated):
             return sympy.Symbol(f"[{column} is {'not missing' if negated else 'missing'}]")
         case Apply(family, argument, parameters):
-            written = (to_sympy(one) if isinstance(one, Sum) else one for one in parameters)
-            return FAMILIES[family].to_sympy(to_sympy(argument), *written)
+            return FAMILIES[family].to_sympy(to_sympy(argument), *parameters)
         case Term(coefficient, factors):
             return _joined(sympy.Mul, coefficient, [to_sympy(factor) for factor in factors])
         case Sum(constant, terms):

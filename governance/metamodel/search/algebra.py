@@ -1,10 +1,11 @@
 """The smallest way to write an equation that changes none of its values.
 
 Sums are flattened, like terms and like factors merged, and every constant that another can absorb is
-absorbed: 2·max(3x + 6, 9) + 1 becomes 6·max(x, 1) + 13. In the search, a bound is always a Sum.
+absorbed: 2·max(3x + 6, 9) + 1 becomes 6·max(x, 1) + 13.
 """
 
 import math
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -17,15 +18,25 @@ MAX_EXPONENT = 30  # a larger constant stays inside exp, where it keeps the coef
 Test = Threshold | OneOf | Missing
 
 
-def tidy(tree: Sum) -> Sum:
-    constant = tree.constant
-    coefficients: dict[tuple[Factor, ...], float] = {}
+def tidy(tree: Sum, neat: Container[int] = ()) -> Sum:
+    """`neat` holds the `id` of parts that are known to be tidy."""
+    constant, terms = tree.constant, []
     for term in tree.terms:
-        part = _tidy_term(term)
-        constant += part.constant
-        for one in part.terms:
-            coefficients[one.factors] = coefficients.get(one.factors, 0.0) + one.coefficient
-    return Sum(constant, tuple(Term(value, factors) for factors, value in coefficients.items() if value))
+        if id(term) in neat:
+            terms.append(term)
+        else:
+            part = _tidy_term(term, neat)
+            constant += part.constant
+            terms += part.terms
+    kept: list[Term] = []
+    for term in terms:
+        for place, other in enumerate(kept):
+            if other.factors == term.factors:
+                kept[place] = Term(other.coefficient + term.coefficient, term.factors)
+                break
+        else:
+            kept.append(term)
+    return Sum(constant, tuple(term for term in kept if term.coefficient))
 
 
 def scaled(tree: Sum, factor: float, shift: float = 0.0) -> Sum:
@@ -48,14 +59,17 @@ def negated(test: Test) -> Test:
     return replace(test, negated=not test.negated)
 
 
-def _tidy_term(term: Term) -> Sum:
+def _tidy_term(term: Term, neat: Container[int]) -> Sum:
     coefficient = term.coefficient
     factors: list[Factor] = []
     for factor in term.factors:
-        if not isinstance(factor, Sum | Apply):
+        if not isinstance(factor, (Sum, Apply)):
             factors.append(factor)
             continue
-        part = tidy(factor) if isinstance(factor, Sum) else _tidy_apply(factor)
+        if isinstance(factor, Sum):
+            part = tidy(factor, neat)
+        else:
+            part = _tidy_apply(factor.family, tidy(factor.argument, neat), factor.parameters)
         if not part.terms:
             coefficient *= part.constant
         elif len(part.terms) == 1 and not part.constant:
@@ -76,60 +90,49 @@ def _tidy_term(term: Term) -> Sum:
     return Sum(0.0, (Term(coefficient, tuple(factors)),))
 
 
-def _unit(*sums: Sum) -> float:
+def _unit(tree: Sum) -> float:
     """The coefficient to divide by. Making it 1 saves two nodes in a lone factor, and one in a product."""
-    terms = [term for one in sums for term in one.terms]
-    return min(terms, key=lambda term: (len(term.factors) > 1, term.coefficient != 1)).coefficient
+    return min(tree.terms, key=lambda term: (len(term.factors) > 1, term.coefficient != 1)).coefficient
 
 
 def _divided(tree: Sum, unit: float) -> Sum:
+    if unit == 1:
+        return tree
     return Sum(
         tree.constant / unit, tuple(Term(term.coefficient / unit, term.factors) for term in tree.terms)
     )
 
 
-def _tidy_apply(node: Apply) -> Sum:
+def _tidy_apply(family: str, argument: Sum, parameters: tuple[float, ...]) -> Sum:
     """With the scale of the argument moved outside, where the family allows."""
-    family, argument = node.family, tidy(node.argument)
-    if family in OPPOSITE:
-        first, second = sorted((argument, tidy(node.sums[1])), key=lambda one: not one.terms)
-        if not first.terms:
-            return Sum(float(FAMILIES[family].value(first.constant, second.constant)))
-        unit = _unit(first, second)
-        family = family if unit > 0 else OPPOSITE[family]
-        return affine(Apply(family, _divided(first, unit), (_divided(second, unit),)), unit)
     if not argument.terms:
-        return Sum(float(FAMILIES[family].value(np.float64(argument.constant), *node.parameters)))
+        return Sum(float(FAMILIES[family].value(np.float64(argument.constant), *parameters)))
     unit = _unit(argument)
+    if family in OPPOSITE:
+        family = family if unit > 0 else OPPOSITE[family]
+        return affine(Apply(family, _divided(argument, unit), (parameters[0] / unit,)), unit)
     if family == "abs":
         return affine(Apply(family, _divided(argument, unit)), abs(unit))
     if family == "exp" and abs(argument.constant) < MAX_EXPONENT:
         return affine(Apply(family, Sum(0.0, argument.terms)), math.exp(argument.constant))
     if family == "power":
-        exponent = _exponent(node)
+        (exponent,) = parameters
         if exponent in (0, 1):
             return argument if exponent else Sum(1.0)
         if (unit > 0 or FAMILIES[family].lowest(exponent) < 0) and abs(exponent * math.log(abs(unit))) < 200:
-            return affine(Apply(family, _divided(argument, unit), (exponent,)), unit**exponent)
-    return affine(Apply(family, argument, node.parameters))
+            return affine(Apply(family, _divided(argument, unit), parameters), unit**exponent)
+    return affine(Apply(family, argument, parameters))
 
 
 def _shift_out(factor: Factor) -> Sum:
     """A factor that stands alone can hand a constant to the Sum around it."""
-    if isinstance(factor, Apply) and factor.family in OPPOSITE:
-        first, second = factor.sums
-        if first.constant and (second.constant or not second.terms):
-            bound = Sum(second.constant - first.constant, second.terms)
-            return affine(Apply(factor.family, Sum(0.0, first.terms), (bound,)), 1.0, first.constant)
+    if isinstance(factor, Apply) and factor.family in OPPOSITE and (shift := factor.argument.constant):
+        return affine(
+            Apply(factor.family, Sum(0.0, factor.argument.terms), (factor.parameters[0] - shift,)), 1.0, shift
+        )
     if isinstance(factor, Apply) and factor.family == "log" and (unit := _unit(factor.argument)) > 0:
         return affine(Apply("log", _divided(factor.argument, unit)), 1.0, math.log(unit))
     return as_sum(factor)
-
-
-def _exponent(power: Apply) -> float:
-    (exponent,) = power.parameters
-    assert not isinstance(exponent, Sum)
-    return exponent
 
 
 def _merged(factors: list[Factor]) -> list[Factor]:
@@ -142,7 +145,7 @@ def _merged(factors: list[Factor]) -> list[Factor]:
         elif isinstance(factor, Apply) and factor.family == "power":
             lone = factor.argument.terms[0].factors[0]
             base = lone if factor.argument == affine(lone) else factor.argument
-            exponents[base] = exponents.get(base, 0.0) + _exponent(factor)
+            exponents[base] = exponents.get(base, 0.0) + factor.parameters[0]
         else:
             exponents[factor] = exponents.get(factor, 0.0) + 1
     if len(exponentials) > 1:

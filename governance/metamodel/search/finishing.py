@@ -8,7 +8,7 @@ import numpy as np
 from governance.meijer.catalogue import MAX_DENOMINATOR
 from governance.metamodel.expression import Apply, Factor, Sum, Term, Threshold
 from governance.metamodel.ranges import box_of, is_finite
-from governance.metamodel.search.algebra import tidy
+from governance.metamodel.search.algebra import OPPOSITE, tidy
 from governance.metamodel.search.linearised import Linearised, mean
 from governance.metamodel.search.problem import EXACT, Problem
 from governance.metamodel.search.pruning import threshold_gains
@@ -73,7 +73,9 @@ def _round_constants(tree: Sum, problem: Problem) -> Sum:
     gram, scales = unit_gram(trace.jacobian(problem.slope(problem.output(trace.root.forward(trace.theta)))))
     inverse = np.linalg.inv(gram + 1e-10 * np.eye(len(gram))) * scales * scales[:, None]
     allowance = (ROUNDING_SHARE * loss + EXACT / 10) / len(theta)
-    parameters = {part.slot for part in trace.parts if isinstance(part, ApplyPart)}
+    parameters = {
+        part.slot for part in trace.parts if isinstance(part, ApplyPart) and part.node.family not in OPPOSITE
+    }
     for slot in reversed(range(len(theta))):
         variance = inverse[slot, slot]
         response = inverse[slot] / variance if variance > 0 else np.zeros(len(theta))
@@ -84,12 +86,12 @@ def _round_constants(tree: Sum, problem: Problem) -> Sum:
             moved[slot] = value
             residual = problem.residual(problem.output(trace.root.forward(moved.tolist())))
             tried = float(residual @ residual)
-            if tried <= loss + 2 * allowance and is_finite(trace.root.rebuilt(moved.tolist(), {}), box):
+            if tried <= loss + 2 * allowance and is_finite(trace.at(moved.tolist()), box):
                 theta, loss = moved, tried
                 break
         inverse -= np.outer(response, inverse[slot])
         inverse[slot] = inverse[:, slot] = 0
-    return trace.root.rebuilt(theta.tolist(), {})
+    return trace.at(theta.tolist())
 
 
 def _rounder(value: float, *, fractions: bool) -> Iterator[float]:
@@ -105,10 +107,7 @@ def _in_order(tree: Sum, problem: Problem) -> Sum:
 
     def ordered(factor: Factor) -> Factor:
         if isinstance(factor, Apply):
-            bounds = (_in_order(one, problem) if one.terms else one.constant for one in factor.sums[1:])
-            return Apply(
-                factor.family, _in_order(factor.argument, problem), tuple(bounds) or factor.parameters
-            )
+            return replace(factor, argument=_in_order(factor.argument, problem))
         return _in_order(factor, problem) if isinstance(factor, Sum) else factor
 
     terms = [

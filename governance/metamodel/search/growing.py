@@ -50,8 +50,6 @@ def additions(view: Linearised, vocabulary: Vocabulary, rng: np.random.Generator
 
 def _sites(view: Linearised, vocabulary: Vocabulary, rng: np.random.Generator) -> Iterator[Site]:
     for part in view.trace.parts:
-        if isinstance(part, SumPart) and not part.children and part.parent and not K.get("two"):
-            continue
         if isinstance(part, SumPart):
             yield Site(
                 part, "add", 2 + (part.slot is None) + (len(part.children) + (part.slot is not None) < 2)

@@ -16,4 +16,6 @@ K = dict(
     log=0,
     price=0.8,
     off="",
+    depth=3,
+    factors=3,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from governance.metamodel.search.knobs import K
 from functools import partial
 
 import numpy as np
@@ -36,6 +37,11 @@ def cuts(view: Linearised) -> list[Move]:
             shift = mean(cut.values, cut.part.adjoint) if is_alone(cut.part) else 0.0
             np.multiply(cut.part.adjoint, cut.values - shift, out=added[place], casting="same_kind")
     gains = view.exchange(removed, [cut.lost for cut in found], added)
+    alone = np.vecdot(removed, removed) - np.vecdot(removed, added) ** 2 / (np.vecdot(added, added) + 1e-30)
+    nonlinear = np.array(
+        [cut.name not in ("constant", "coefficient") and cut.name[:3] not in ("neg",) for cut in found]
+    )
+    gains = np.minimum(gains, -K.get("guard", 0.1) * alone * nonlinear + 1e-3 * view.fit.loss)
     return [
         Move(
             gain, -cut.saved, partial(view.trace.edited, {cut.part: cut.new}), (cut.name, cut.part.signature)

@@ -107,8 +107,6 @@ def merges(view: Linearised, vocabulary: Vocabulary) -> list[Move]:
         build = partial(_multiply, view, first, second, both, strength)
         moves.append(Move(gain, 2 + (len(others) > 1), build, ("multiply", both.signature)))
         edits += _wrapped(view, vocabulary, both)
-        if vocabulary.piecewise and K.get("two"):
-            edits += _extremes(view, first, second, both, "min" if strength > 0 else "max")
     return moves + _scored(view, edits)
 
 
@@ -148,16 +146,6 @@ def _multiply(view: Linearised, first: _Group, second: _Group, both: _Group, str
     return both.replaced(view, scaled(product(*factors), strength, both.level - 1 / strength))
 
 
-def _extremes(view: Linearised, first: _Group, second: _Group, both: _Group, family: str) -> Iterator[Edit]:
-    for gap in _quantiles(first.value - second.value, both.adjoint)[1:-1]:
-        slope, shift = regress(
-            both, values := Shape(family, parameters=(second.value + gap,)).values(first.value)
-        )
-        extreme = Apply(family, first.written(), (scaled(second.written(), 1.0, gap),))
-        build = partial(both.replaced, view, affine(extreme, slope, shift))
-        yield both.adjoint * (slope * values + shift - both.value), 2, build, (family, both.signature)
-
-
 def transfers(view: Linearised, rng: np.random.Generator) -> list[Move]:
     """A term taken out of its Sum and put into another, or beside a factor."""
     homes = [
@@ -170,7 +158,7 @@ def transfers(view: Linearised, rng: np.random.Generator) -> list[Move]:
         for term in view.terms
         if len(term.parent.children) > 1
         for home in homes
-        if home is not term.parent and (home.children or not isinstance(home, SumPart) or K.get("two")) and not _holds(term, home)
+        if home is not term.parent and not term.holds(home)
     ]
     pairs = [pairs[place] for place in rng.permutation(len(pairs))[: K.get("transfers", 120)]]
     if not pairs:
@@ -194,15 +182,9 @@ def _spread(values: np.ndarray, adjoint: np.ndarray) -> np.ndarray:
     return adjoint * (values - mean(values, adjoint))
 
 
-def _holds(outer: Part, inner: Part | None) -> bool:
-    while inner is not None and inner is not outer:
-        inner = inner.parent
-    return inner is outer
-
-
 def _transfer(view: Linearised, term: Part, home: Part) -> Sum:
     column = _spread(term.value, home.adjoint)
     slope = float(column @ (_spread(term.value, term.adjoint) + view.residual) / (column @ column + 1e-300))
     gone = {term: Sum(mean(term.value, term.adjoint))}
     moved = scaled(as_sum(term.node), slope, -slope * mean(term.value, home.adjoint))
-    return view.trace.edited(gone | {home: plus(as_sum(home.rebuilt(view.trace.theta, gone)), moved)})
+    return view.trace.edited(gone | {home: plus(as_sum(home.edited(gone)), moved)})

@@ -30,8 +30,7 @@ class Shape:
 
     def applied(self, u: Sum) -> Sum:
         u = u if self.inner is None else self.inner.applied(u)
-        parameters = tuple(map(Sum, self.parameters)) if self.family in OPPOSITE else self.parameters
-        return affine(Apply(self.family, scaled(u, self.slope, self.shift), parameters))
+        return affine(Apply(self.family, scaled(u, self.slope, self.shift), self.parameters))
 
     def lies_in(self, space: Space) -> bool:
         return SPACES.index(FAMILIES[self.family].space(*self.parameters)) <= SPACES.index(space)

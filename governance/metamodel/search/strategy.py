@@ -17,8 +17,31 @@ from governance.metamodel.search.tuning import Fit, tune
 from governance.metamodel.search.vocabulary import Vocabulary
 from governance.metamodel.search.knobs import K
 import collections
+from dataclasses import replace
 
 STAT = collections.defaultdict(lambda: [0, 0, 0.0])
+
+from governance.metamodel.expression import Term
+
+
+def measure(tree):
+    """depth, width, factors"""
+    depth = width = most = 0
+    for term in tree.terms:
+        joint = 0
+        for f in term.factors:
+            if isinstance(f, Sum):
+                d, w, m = measure(f)
+            elif isinstance(f, Apply):
+                d, w, m = measure(f.argument)
+                if len(f.argument.terms) > 1:
+                    w = len(columns_of(f))
+            else:
+                d, w, m = 0, 1, 0
+            depth, most, joint = max(depth, d), max(most, m), joint + w
+        width, most = max(width, joint), max(most, len(term.factors))
+    return depth + (len(tree.terms) > 1 or any(len(t.factors) > 1 for t in tree.terms)), width, most
+
 
 Front = dict[int, Fit]
 
@@ -39,12 +62,12 @@ class Search:
         return self._view
 
     def admits(self, tree: Sum) -> bool:
-        joint = (len(columns_of(node)) for node in walk(tree) if isinstance(node, Apply))
-        return max(joint, default=0) <= K.get("joint", MAX_JOINT_FEATURES) and is_finite(tree, self.box)
+        d, w, m = measure(tree)
+        return d <= K.get("depth", 99) and w <= K.get("joint", 8) and m <= K.get("factors", 99)
 
     def settle(self, tree: Sum, steps: int, goal: float = np.inf) -> Fit | None:
         tree, loss = tune(tree, self.problem, steps, goal=goal, tolerance=K.get("tol", 2e-3))
-        if loss == np.inf or not self.admits(tree := tidy(tree)):
+        if loss == np.inf or not is_finite(tree := tidy(tree), self.box):
             return None
         fit = Fit(tree, loss, tree.size)
         if fit.size not in self.front or loss < self.front[fit.size].loss:
@@ -64,13 +87,14 @@ class Search:
             ((worth(doubted(m), m.cost), i) for i, m in enumerate(moves) if np.isfinite(m.gain)), reverse=True
         )
         short, seen = [], set()
+        known = {id(term.node) for term in self.view(fit).terms}
         for _, place in ranked:
             move = moves[place]
             if move.key in seen:
                 continue
             seen.add(move.key)
             tree = move.build()
-            neat = tidy(tree)
+            neat = tidy(tree, known)
             cost = neat.size - fit.size
             if self.admits(neat):
                 short.append((worth(doubted(move), cost), cost, move, neat if pre else tree))
@@ -100,10 +124,14 @@ class Search:
     def grow(self, fit: Fit) -> Fit | None:
         view = self.view(fit)
         moves = additions(view, self.vocabulary, self.rng) + shifts(view)
-        if "wrap" not in K["off"]:
+        if self.rng.random() < K.get("pwrap", 1):
             moves += outer_functions(view, self.vocabulary, self.rng)
-        if "merge" not in K["off"]:
+        if self.rng.random() < K.get("pmerge", 1):
             moves += merges(view, self.vocabulary)
+        moves = [
+            m if m.key[0] in ("add", "level", "thresholds") else replace(m, gain=m.gain * K.get("plain", 1))
+            for m in moves
+        ]
         return self.choose(fit, moves, lambda gain, cost: gain / (max(cost, 0) + K["c0"]), 1e-4 * fit.loss)
 
     def swap(self, fit: Fit) -> Fit | None:
@@ -116,9 +144,13 @@ class Search:
         price = K["price"] * fit.loss / max(fit.size, 10)
         return self.choose(fit, moves, lambda gain, cost: gain - price * cost, 1e-3 * fit.loss, True)
 
-    def prune(self, fit: Fit) -> Fit | None:
+    def prune(self, fit: Fit, most=1000) -> Fit | None:
         return self.choose(
-            fit, cuts(self.view(fit)), lambda gain, cost: gain / -cost if cost < 0 else -np.inf, -np.inf, True
+            fit,
+            cuts(self.view(fit)),
+            lambda gain, cost: gain / min(-cost, most) if cost < 0 else -np.inf,
+            -np.inf,
+            True,
         )
 
     def best(self, size):
@@ -145,7 +177,7 @@ def improve(
         return fit
 
     def down(fit, size):
-        while fit.size > size and (new := s.prune(fit)):
+        while fit.size > size and (new := s.prune(fit, fit.size - size + K.get("slack", 4))):
             fit = new
         return fit
 

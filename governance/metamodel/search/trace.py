@@ -14,6 +14,7 @@ import numpy as np
 
 from governance.meijer.catalogue import FAMILIES, as_fraction
 from governance.metamodel.expression import Apply, Factor, Leaf, Sum, Term
+from governance.metamodel.search.algebra import OPPOSITE
 from governance.metamodel.search.problem import Problem
 
 
@@ -41,9 +42,12 @@ class Trace:
         self.root.backward(slope, jacobian)
         return jacobian
 
-    def edited(self, edits: Mapping[Part, Sum]) -> Sum:
-        """The tree with some parts replaced."""
-        return self.root.rebuilt(self.theta, edits)
+    def at(self, theta: list[float]) -> Sum:
+        """The tree with other constants."""
+        return self.root.at(theta)
+
+    def edited(self, edits: Mapping[Part, Any]) -> Sum:
+        return self.root.edited(edits)
 
 
 class Part:
@@ -58,10 +62,11 @@ class Part:
 
     def __init__(self, node: Factor | Term, parent: Part | None, trace: Trace) -> None:
         self.node, self.parent = node, parent
+        self.place, first = len(trace.parts), len(trace.theta)
         trace.parts.append(self)
-        first = len(trace.theta)
         self.children = self._lay_out(trace)
-        self.slots = range(first, len(trace.theta))
+        self.places, self.slots = range(self.place, len(trace.parts)), range(first, len(trace.theta))
+        self.own = None if self.slot is None else trace.theta[self.slot]
 
     @cached_property
     def signature(self) -> int:
@@ -81,11 +86,20 @@ class Part:
     def _rebuilt(self, own: float | None, children: list[Any]) -> Any:
         raise NotImplementedError
 
-    def rebuilt(self, theta: list[float], edits: Mapping[Part, Sum]) -> Any:
+    def at(self, theta: list[float]) -> Any:
+        own = None if self.slot is None else theta[self.slot]
+        return self._rebuilt(own, [child.at(theta) for child in self.children])
+
+    def edited(self, edits: Mapping[Part, Any]) -> Any:
+        """Its node with some parts replaced, sharing those that hold none of them."""
         if self in edits:
             return Term(1.0, (edits[self],)) if isinstance(self, TermPart) else edits[self]
-        own = None if self.slot is None else theta[self.slot]
-        return self._rebuilt(own, [child.rebuilt(theta, edits) for child in self.children])
+        if not any(map(self.holds, edits)):
+            return self.node
+        return self._rebuilt(self.own, [child.edited(edits) for child in self.children])
+
+    def holds(self, other: Part) -> bool:
+        return other.place in self.places
 
 
 class LeafPart(Part):
@@ -174,28 +188,26 @@ class ApplyPart(Part):
     def _lay_out(self, trace: Trace) -> list[Part]:
         self.family = FAMILIES[self.node.family]
         for parameter in self.node.parameters:
-            if not isinstance(parameter, Sum) and as_fraction(parameter) is None:
+            if self.node.family in OPPOSITE or as_fraction(parameter) is None:
                 self.slot = trace.free(parameter)
-        return [SumPart(one, self, trace) for one in self.node.sums]
+        return [SumPart(self.node.argument, self, trace)]
 
     def forward(self, theta: list[float]) -> np.ndarray:
-        self.arguments = [child.forward(theta) for child in self.children]
-        if len(self.children) == 1:
-            self.arguments += self.node.parameters if self.slot is None else [theta[self.slot]]
-        self.value = self.family.value(*self.arguments)
+        self.argument = self.children[0].forward(theta)
+        self.parameters = self.node.parameters if self.slot is None else (theta[self.slot],)
+        self.value = self.family.value(self.argument, *self.parameters)
         return self.value
 
     def backward(self, adjoint: np.ndarray, jacobian: np.ndarray) -> None:
         self.adjoint = adjoint
-        inner = adjoint * self.family.slope(*self.arguments)
-        if self.family.lowest(*self.arguments[1:]) == 0:  # a root is infinitely steep where it starts
+        inner = adjoint * self.family.slope(self.argument, *self.parameters)
+        if self.family.lowest(*self.parameters) == 0:  # a root is infinitely steep where it starts
             inner[~np.isfinite(inner)] = 0
         self.children[0].backward(inner, jacobian)
-        if len(self.children) > 1:  # the two slopes of max or min add up to 1
-            self.children[1].backward(adjoint - inner, jacobian)
+        if self.node.family in OPPOSITE:  # the two slopes of max or min add up to 1
+            np.subtract(adjoint, inner, out=jacobian[self.slot])
         elif self.slot is not None:
-            jacobian[self.slot] = adjoint * self.family.parameter_slopes[0](*self.arguments)
+            jacobian[self.slot] = adjoint * self.family.parameter_slopes[0](self.argument, *self.parameters)
 
     def _rebuilt(self, own: float | None, children: list[Any]) -> Apply:
-        parameters = tuple(children[1:]) or (self.node.parameters if own is None else (own,))
-        return Apply(self.node.family, children[0], parameters)
+        return Apply(self.node.family, children[0], self.node.parameters if own is None else (own,))

@@ -73,4 +73,4 @@ def tune(
         gained = before - loss
         if gained <= tolerance * loss or loss - 2 * gained > goal or loss < SETTLED:
             break
-    return trace.root.rebuilt(theta.tolist(), {}), loss
+    return trace.at(theta.tolist()), loss
