@@ -1,6 +1,7 @@
 """Run Great Expectations in memory and in silence, and keep nothing of its results that quotes a value."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +13,8 @@ from governance.errors import InputError, closest
 from governance.gate.policy import Expectation
 from governance.gate.records import ExpectationResult
 
+_ONE_AT_A_TIME = threading.Lock()  # the current context is global to the process
+
 
 def run_suite(
     table: pd.DataFrame, expectations: Sequence[Expectation], *, name_rows: bool = False
@@ -22,7 +25,7 @@ def run_suite(
     """
     if not expectations:
         return []
-    with _context() as context:
+    with _ONE_AT_A_TIME, _context() as context:
         import great_expectations as gx
 
         # A suite drops an expectation that it already holds, so equal ones share a result.

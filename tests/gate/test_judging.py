@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -77,6 +78,21 @@ def test_a_failed_expectation_on_the_data_fails_unless_it_is_a_warning(
     failed = gate.SuiteResult("data", (replace(clean_data.results[0], success=False, blocking=blocking),))
     assert judge(measures, Policy(), failed).verdict == verdict
     assert judge_again(measures, failed, Policy(), Policy(), 10).verdict == verdict
+
+
+def test_any_text_can_name_a_group(measures, clean_data):
+    names = ["${HOME}", "$50K", "a'b\"c", "x\ny", "{0} %s", "", "é.low"]
+    odd = replace(measures, segments=tuple(replace(measures.segments[0], group=name) for name in names))
+    judgement = judge(odd, load_policy(AUDITED), clean_data)
+    assert judgement.verdict == "pass"
+    assert {f"r2[site: {name}]" for name in names} < {check.name for check in judgement.checks}
+
+
+def test_threads_can_judge_at_once(measures, clean_data):
+    cases = [measures, having(measures, r2=Estimate(0.1, 0.0, 0.2))] * 2
+    with ThreadPoolExecutor(4) as pool:
+        verdicts = list(pool.map(lambda case: judge(case, Policy(), clean_data).verdict, cases))
+    assert verdicts == ["pass", "fail"] * 2
 
 
 def test_groups_that_print_alike_are_each_judged(measures, clean_data):
