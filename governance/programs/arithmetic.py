@@ -1,83 +1,103 @@
-"""Axes for predicates on two columns: `Debt >= 0.4 * Income`, `Hours * Rate >= 900`, `Age + 2 * Years >= 80`."""
+"""Predicates on two columns: `Debt >= 0.4 * Income`, `Hours * Rate >= 900`, `Age + 2 * Years >= 80`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from governance.programs.axes import Axis, ordered_axis, round_cuts
-from governance.programs.language import Arithmetic, Compare, Condition, Number, Relation, Term, Variable
+from governance.programs.language import Arithmetic, Compare, Number, Relation, Term, Variable
 from governance.programs.neighbours import Neighbourhood
 from governance.tabular import significant
 
+Binned = tuple[Axis, np.ndarray]  # an axis, and the bin of each neighbour
+
 SAMPLE = 768  # donors that give the cuts
+NEWTON_STEPS = 8
 
 
-def pair_axes(
-    near: Neighbourhood, first: str, second: str, decisions: np.ndarray, region: np.ndarray
-) -> Iterator[tuple[Axis, np.ndarray]]:
-    """Axes on two columns, each with its bins. A sum's slope is fitted to the decisions within `region`."""
-    reference = near.reference
-    a, b = near.values(first), near.values(second)
-    if np.isinf(a).any() or np.isinf(b).any():
-        return
-    gaps = not {first, second} <= near.complete
-    # Two different donors, as most neighbours mix two rows.
-    known_a = reference.values[reference.schema.position[first], :SAMPLE]
-    known_b = np.roll(reference.values[reference.schema.position[second], :SAMPLE], 1)
+class Pair:
+    """Two columns of numbers in one neighbourhood."""
 
-    def axis(term: Term, values: np.ndarray, known: np.ndarray) -> tuple[Axis, np.ndarray]:
-        made = ordered_axis(
-            (first, second), round_cuts(known), lambda sign, cut: _compare(term, sign, cut), gaps
+    def __init__(self, near: Neighbourhood, first: str, second: str) -> None:
+        reference = near.reference
+        self.names = first, second
+        self.values = near.values(first), near.values(second)
+        self.gaps = not {first, second} <= near.complete
+        # From two different donors, as most neighbours mix two rows.
+        known = [reference.values[reference.schema.position[name], :SAMPLE] for name in self.names]
+        self.known = known[0], np.roll(known[1], 1)
+
+    @np.errstate(all="ignore")
+    def ratio_and_product(self) -> list[Binned]:
+        product = Arithmetic("*", tuple(map(Variable, self.names)))
+        values, known = np.multiply(*self.values), np.multiply(*self.known)
+        found = [self._binned(lambda relation, cut: Compare(product, relation, Number(cut)), values, known)]
+        for top, bottom in ((0, 1), (1, 0)):
+            if not (self.values[bottom] < 0).any():
+                return [self._ratio(top, bottom), *found]
+        return found
+
+    @np.errstate(all="ignore")
+    def weighted_sum(self, decisions: np.ndarray, region: np.ndarray) -> list[Binned]:
+        """The sum that best parts the decisions within `region`, if there is one."""
+        used = region & np.isfinite(self.values[0] + self.values[1])
+        weights = _logistic(np.array([values[used] for values in self.values]), decisions[used])
+        if not (np.isfinite(weights).all() and weights.all()):
+            return []
+        first, second = np.argsort(np.abs(weights), kind="stable")
+        slope = significant(weights[second] / weights[first], 2)
+        left, right = Variable(self.names[first]), times(abs(slope), self.names[second])
+
+        def compare(relation: Relation, cut: float) -> Compare:
+            if slope > 0:
+                return Compare(Arithmetic("+", (left, right)), relation, Number(cut))
+            return Compare(left, relation, plus(right, cut))
+
+        values, known = (pair[first] + slope * pair[second] for pair in (self.values, self.known))
+        return [self._binned(compare, values, known)]
+
+    def _binned(
+        self, compare: Callable[[Relation, float], Compare], values: np.ndarray, known: np.ndarray
+    ) -> Binned:
+        axis = ordered_axis(self.names, round_cuts(known), compare, self.gaps)
+        return axis, axis.bins(values)
+
+    def _ratio(self, top: int, bottom: int) -> Binned:
+        over, under = self.values[top], self.values[bottom]
+        return self._binned(
+            lambda relation, cut: Compare(
+                Variable(self.names[top]), relation, times(cut, self.names[bottom])
+            ),
+            np.where((over == 0) & (under == 0), np.inf, over / under),  # 0 >= k * 0 for every k
+            self.known[top] / self.known[bottom],
         )
-        return made, made.bins(values)
-
-    with np.errstate(all="ignore"):
-        found = [axis(Arithmetic("*", (Variable(first), Variable(second))), a * b, known_a * known_b)]
-        for top, bottom, over, under, known in (
-            (first, second, a, b, known_a / known_b),
-            (second, first, b, a, known_b / known_a),
-        ):
-            if not (under < 0).any():
-                made = _ratio_axis(top, bottom, known, gaps)
-                found.append((made, made.bins(np.where((over == 0) & (under == 0), np.inf, over / under))))
-                break
-        if slope := _slope(a, b, decisions, region):
-            if abs(1 / slope) > abs(slope):
-                slope = significant(1 / slope, 2)
-                found.append(axis(_sum(second, slope, first), b + slope * a, known_b + slope * known_a))
-            else:
-                slope = significant(slope, 2)
-                found.append(axis(_sum(first, slope, second), a + slope * b, known_a + slope * known_b))
-    yield from found
 
 
-def _ratio_axis(top: str, bottom: str, known: np.ndarray, gaps: bool) -> Axis:
-    def compare(relation: Relation, cut: float) -> Condition:
-        return Compare(Variable(top), relation, _times(cut, bottom))
-
-    return ordered_axis((top, bottom), round_cuts(known), compare, gaps)
+def plus(term: Term, constant: float) -> Term:
+    return Arithmetic("+" if constant > 0 else "-", (term, Number(abs(constant)))) if constant else term
 
 
-def _slope(a: np.ndarray, b: np.ndarray, decisions: np.ndarray, region: np.ndarray) -> float:
-    """The k for which a + k·b best parts the decisions, by least squares; 0 if there is none."""
-    used = region & ~np.isnan(a + b)
-    if not used.any():
-        return 0.0
-    a, b, y = (values[used] - values[used].mean() for values in (a, b, decisions))
-    ab, ay, by = (a * b).sum(), (a * y).sum(), (b * y).sum()
-    slope = ((a * a).sum() * by - ab * ay) / ((b * b).sum() * ay - ab * by)
-    return float(slope) if np.isfinite(slope) and np.isfinite(1 / slope) else 0.0
-
-
-def _sum(first: str, slope: float, second: str) -> Term:
-    return Arithmetic("+" if slope > 0 else "-", (Variable(first), _times(abs(slope), second)))
-
-
-def _times(factor: float, column: str) -> Term:
+def times(factor: float, column: str) -> Term:
     if factor == 0:
         return Number(0.0)
     return Variable(column) if factor == 1 else Arithmetic("*", (Number(factor), Variable(column)))
 
 
-def _compare(term: Term, relation: Relation, cut: float) -> Condition:
-    return Compare(term, relation, Number(cut))
+def _logistic(values: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+    """The two weights of a logistic regression on `values` of shape (2, n); zeros if there is none."""
+    if decisions.all() or not decisions.any():
+        return np.zeros(2)
+    centred = values - values.mean(axis=1, keepdims=True)
+    spread = np.abs(centred).mean(axis=1)
+    if not (np.isfinite(spread).all() and spread.all()):
+        return np.zeros(2)
+    design = np.vstack([centred / spread[:, None], np.ones(len(decisions))])
+    weights = np.zeros(3)
+    for _ in range(NEWTON_STEPS):
+        fitted = 1 / (1 + np.exp(-weights @ design))
+        curvature = (design * (fitted * (1 - fitted))) @ design.T + 1e-3 * np.eye(3)
+        step = np.linalg.solve(curvature, design @ (decisions - fitted))
+        weights += step
+        if np.abs(step).max() < 0.02 * np.abs(weights).max():
+            break
+    return weights[:2] / spread

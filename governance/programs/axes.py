@@ -1,6 +1,6 @@
-"""The predicates on offer. An axis sorts rows into bins, and each of its predicates is a union of runs of bins.
+"""The predicates on offer. An axis sorts rows into bins, and each predicate is a few runs of bins.
 
-Thresholds are round numbers taken from the reference alone, so none can give away the row that is explained.
+Thresholds are round numbers taken from the reference alone, so none gives away the row that is explained.
 """
 
 import math
@@ -51,7 +51,9 @@ def column_axis(column: Column, values: np.ndarray) -> Axis:
         def is_set(relation: Relation, _: float) -> Condition:
             # Python takes NaN for true, so a bare name would mislead where values are missing.
             return (
-                Compare(Variable(name), "==", Number(relation == ">=")) if column.has_missing else Flag(name)
+                Compare(Variable(name), "==", Number(float(relation == ">=")))
+                if column.has_missing
+                else Flag(name)
             )
 
         return ordered_axis((name,), np.array([1.0]), is_set, column.has_missing)
@@ -74,27 +76,25 @@ def ordered_axis(
     compare: Callable[[Relation, float], Condition],
     has_missing: bool,
 ) -> Axis:
-    """`value >= cut` for each cut. With missing values `value < cut` is not its negation, and is offered too."""
-    count = len(cuts)
-    runs = np.zeros(
-        (2 * count + (len(columns) == 1) if has_missing else count, 2 * MAX_NAMED), dtype=np.int32
-    )
-    runs[:count, 0], runs[:count, 1] = np.arange(1, count + 1), count + 1
-    if has_missing:
-        runs[count : 2 * count, 1] = np.arange(1, count + 1)
-        runs[2 * count :, :2] = count + 1, count + 2
+    """`value >= cut` for each cut. With missing values, also their absence and `value < cut`."""
+    count, absence = len(cuts), int(has_missing and len(columns) == 1)
+    runs = np.zeros((absence + count * (1 + has_missing), 2 * MAX_NAMED), dtype=np.int32)
+    runs[:absence, :2] = count + 1, count + 2  # first, to win the tie with a cut below all values
+    above, below = runs[absence : absence + count], runs[absence + count :]
+    above[:, 0], above[:, 1], below[:, 1] = np.arange(count) + 1, count + 1, np.arange(len(below)) + 1
     edges = np.append(cuts, np.nan)  # NaN sorts last
 
     def predicate(index: int) -> Condition:
-        if index == 2 * count:
+        if index < absence:
             return Missing(columns[0])
-        return compare(">=" if index < count else "<", float(cuts[index % count]))
+        side, place = divmod(index - absence, count)
+        return compare("<" if side else ">=", float(cuts[place]))
 
     return Axis(columns, count + 2, runs, lambda values: edges.searchsorted(values, "right"), predicate)
 
 
 def round_cuts(values: np.ndarray) -> np.ndarray:
-    """A round number between each two marks: quantiles, finer in the tails, and both sides of a common value."""
+    """A round number between each two marks: quantiles, finer in the tails, and around common values."""
     ordered = np.sort(values[np.isfinite(values)])
     if not (count := len(ordered)):
         return ordered

@@ -5,10 +5,10 @@ D₀·TP − TP₀·(positives + answers) > 0 (Dinkelbach), and that is a sum of
 the program is true. Under a sum the branches of an `if` are independent, and a program's value is a signed
 sum of the weights of conjunctions of at most four literals. Those are population counts on bitsets.
 
-Literal 2i is predicate i, and literal 2i + 1 its negation. All sums are whole numbers below 2⁵³, so they are exact.
+Literal 2i is predicate i, and 2i + 1 its negation. All sums are whole numbers below 2⁵³, and so exact.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -20,14 +20,16 @@ MAX_EXACT_SIZE = 7
 ROW_WEIGHT = 2.0**44  # outweighs all neighbours together, so the best program is right on the row
 
 Found = tuple[float, Condition]
+NOTHING: Found = -np.inf, Constant(False)
 
 
 def exact_search(
     predicates: Sequence[Condition], cells: Cells, decisions: np.ndarray, max_size: int
 ) -> list[Condition]:
-    """The programs that beat all smaller ones on F1 for the rarer decision, smallest first.
+    """Programs of rising F1 for the rarer decision, each the best of its shape, the smallest shapes first.
 
-    The last is the best of at most `max_size` nodes. All give `decisions[0]` for the first row of `cells`.
+    The last is the best of at most `max_size` nodes, and the smallest such. All give `decisions[0]` for the
+    first row of `cells`.
     """
     wanted = rarer(decisions)
     target = decisions == wanted
@@ -35,10 +37,11 @@ def exact_search(
     if predicates and target.any():
         counts = _Counts(predicates, cells, target)
         sums = counts.to_beat(cells.truth(front[0]))
-        for size in (size for size in (1, 3, 4, 5, 6, 7) if size <= max_size):
+        for _, shape, negated in (entry for entry in SHAPES if entry[0] <= max_size):
             best = None
-            while sums and (better := _improve(sums, size)):
-                best, sums = better, counts.to_beat(cells.truth(better))
+            while sums and (found := shape(sums[negated]))[0] > sums[negated].bar:
+                best = negate(found[1]) if negated else found[1]
+                sums = counts.to_beat(cells.truth(best))
             front += [best] if best else []
     return front if wanted else [negate(program) for program in front]
 
@@ -54,18 +57,6 @@ def f1_weights(target: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, flo
     return weights, float(hits * positives + max(row, 0))
 
 
-def _improve(sums: tuple["_Sums", "_Sums"], size: int) -> Condition | None:
-    """A program of this size that beats the present one, if there is any.
-
-    One with `or` at its root is the negation of one with `and`, which is sought under the opposite weights.
-    """
-    direct, opposite = sums
-    found = [(value - direct.bar, program) for value, program in (*direct.ifs(size), *direct.ands(size))]
-    found += [(value - opposite.bar, negate(program)) for value, program in opposite.ands(size)]
-    gain, program = max(found, key=lambda pair: pair[0])
-    return program if gain > 0 else None
-
-
 class _Counts:
     """How many neighbours satisfy conjunctions of literals. The first axis is: target, other, the row."""
 
@@ -74,7 +65,7 @@ class _Counts:
         self.literals = [literal for predicate in predicates for literal in (predicate, negate(predicate))]
         truth = np.array([np.ones(len(target), dtype=bool), *map(cells.truth, predicates)])
         groups = [_pack(truth[:, target]), _pack(truth[:, ~target]), _pack(truth[:, :1])]
-        self._ends = np.cumsum([len(group) for group in groups])
+        self._groups = slice(len(groups[0])), slice(len(groups[0]), -1), slice(-1, None)
         basis = np.concatenate(groups)  # (words, 1 + predicates): True, then each predicate
         self.bits = np.repeat(basis[:, 1:], 2, axis=1)
         self.bits[:, 1::2] ^= basis[:, :1]
@@ -92,14 +83,12 @@ class _Counts:
         self.pairs = self.expand @ self.triples[:, 0] @ self.expand.T
 
     def joint(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """From bitsets of shapes (words, a) and (words, b), the counts of their meetings: (3, a, b)."""
+        """Where bitsets of shapes (words, a) and (words, b) meet, counted: (3, a, b)."""
         ones = np.bitwise_count(first[:, :, None] & second[:, None, :])
-        return np.array(
-            [group.sum(axis=0, dtype=np.uint16) for group in np.split(ones, self._ends[:-1])], dtype=float
-        )
+        return np.array([ones[words].sum(axis=0, dtype=np.uint16) for words in self._groups], dtype=float)
 
     def to_beat(self, answers: np.ndarray) -> "tuple[_Sums, _Sums] | None":
-        """The sums under the weights of `answers` and under their opposites; None if `answers` are perfect."""
+        """The sums under the weights of `answers` and under their opposites; None if they are perfect."""
         if np.array_equal(answers, self.target):
             return None
         weights, bar = f1_weights(self.target, answers)
@@ -108,7 +97,7 @@ class _Counts:
 
 
 class _Sums:
-    """The weight of each conjunction, and the best program of each shape. One above `bar` is an improvement."""
+    """The weight of each conjunction, and the best program of each shape. One above `bar` improves."""
 
     def __init__(self, counts: _Counts, weights: np.ndarray, bar: float) -> None:
         self.counts, self.weights, self.bar = counts, weights, bar
@@ -142,48 +131,51 @@ class _Sums:
         """For each (p, q), the greatest weight of `p and (r if q else s)`."""
         return self.best_third + self.best_third[:, self.opposite]
 
-    def ands(self, size: int) -> Iterator[Found]:
-        """The best of each shape that has `and` at its root."""
-        if size == 3:
-            p, q = _argmax(self.two)
-            yield self.two[p, q], both(self.literal[p], self.literal[q])
-        elif size == 5:
-            (p,) = _argmax(self.best_pair)
-            yield self.best_pair[p], both(self.literal[p], self._pair(self.three[p], self.one[p]))
-        elif size == 6:
-            p, q = _argmax(self.split)
-            yield self.split[p, q], both(self.literal[p], self._if(self.three[p], q))
-        elif size == 7:
-            yield from self._chain()
-            yield from self._two_clauses()
+    @cached_property
+    def otherwise(self) -> np.ndarray:
+        """For each p, the greatest weight of `not p and q`."""
+        return self.two.max(axis=1)[self.opposite]
 
-    def ifs(self, size: int) -> Iterator[Found]:
-        """The best of each shape whose negation has the same shape: a literal, or an `if`."""
-        otherwise = self.two.max(axis=1)[self.opposite]
-        if size == 1:
-            yield self.one.max(), self._single(self.one)
-        elif size == 4:
-            values = otherwise + otherwise[self.opposite]
-            yield values.max(), self._if(self.two, *_argmax(values))
-        elif size == 6:
-            (p,) = _argmax(values := self.best_pair + otherwise)
-            then = self._pair(self.three[p], self.one[p])
-            yield values[p], If(self.literal[p], then, self._single(self.two[p ^ 1]))
-            p, q = _argmax(values := self.best_third + (self.one[:, None, None] - self.three).max(axis=0))
-            inside, condition = self.three[p, q], both(self.literal[p], self.literal[q])
-            yield values[p, q], If(condition, self._single(inside), self._single(self.one - inside))
-        elif size == 7:
-            p, q = _argmax(values := self.split + otherwise[:, None])
-            yield values[p, q], If(self.literal[p], self._if(self.three[p], q), self._single(self.two[p ^ 1]))
-            yield from self._if_as_condition()
+    def single(self) -> Found:
+        return self.one.max(), self._single(self.one)
 
-    def _chain(self) -> Iterator[Found]:
+    def conjunction(self) -> Found:
+        p, q = _argmax(self.two)
+        return self.two[p, q], both(self.literal[p], self.literal[q])
+
+    def choice(self) -> Found:
+        (p,) = _argmax(values := self.otherwise + self.otherwise[self.opposite])
+        return values[p], self._if(self.two, p)
+
+    def and_pair(self) -> Found:
+        (p,) = _argmax(self.best_pair)
+        return self.best_pair[p], both(self.literal[p], self._pair(self.three[p], self.one[p]))
+
+    def and_choice(self) -> Found:
+        p, q = _argmax(self.split)
+        return self.split[p, q], both(self.literal[p], self._if(self.three[p], q))
+
+    def pair_as_branch(self) -> Found:
+        (p,) = _argmax(values := self.best_pair + self.otherwise)
+        then = self._pair(self.three[p], self.one[p])
+        return values[p], If(self.literal[p], then, self._single(self.two[p ^ 1]))
+
+    def pair_as_condition(self) -> Found:
+        p, q = _argmax(values := self.best_third + (self.one[:, None, None] - self.three).max(axis=0))
+        inside, condition = self.three[p, q], both(self.literal[p], self.literal[q])
+        return values[p, q], If(condition, self._single(inside), self._single(self.one - inside))
+
+    def choice_as_branch(self) -> Found:
+        p, q = _argmax(values := self.split + self.otherwise[:, None])
+        return values[p, q], If(self.literal[p], self._if(self.three[p], q), self._single(self.two[p ^ 1]))
+
+    def chain(self) -> Found:
         """`p and q and pair`, and `p and (not q or pair)`: the pair matters only within `p and q`."""
         outside = self.two[:, self.opposite]
         fixed = np.maximum(outside, outside.T).clip(min=0)
         ps, qs = self._pairs_where(fixed + self.ceiling > self.bar)
         if not len(ps):
-            return
+            return NOTHING
         counts = self.counts
         plain = _weigh(self.weights, counts.joint(counts.bits[:, ps] & counts.bits[:, qs], counts.products))
         four = counts.expand @ plain[:, counts.product_of] @ counts.expand.T
@@ -194,35 +186,39 @@ class _Sums:
         if outside[q, p] > outside[p, q]:
             p, q = q, p
         rest = either(self.literal[q ^ 1], pair) if outside[p, q] > 0 else both(self.literal[q], pair)
-        yield values[best], both(self.literal[p], rest)
+        return values[best], both(self.literal[p], rest)
 
-    def _two_clauses(self) -> Iterator[Found]:
+    def two_clauses(self) -> Found:
         """`not (p and q) and not (r and s)`: everything, less two conjunctions."""
         total, perfect = self.one[0] + self.one[1], self.ceiling[0, 0] + self.ceiling[1, 1]
         ps, qs = self._pairs_where(perfect - self.ceiling > self.bar)
         weight, lost = self.two[ps, qs], self.ceiling[ps, qs]
-        # Let the first conjunction be the one that sheds more negative weight.
+        # The first conjunction, the one that sheds more negative weight, must shed half of what is needed.
         firsts = np.flatnonzero(total + 2 * (lost - weight) - lost > self.bar)
+        # The two overlap in no more positive weight than either holds.
+        hopeful = total - weight[firsts, None] - weight + np.minimum(lost[firsts, None], lost) > self.bar
+        firsts, seconds = firsts[hopeful.any(axis=1)], np.flatnonzero(hopeful.any(axis=0))
         if not len(firsts):
-            return
+            return NOTHING
         bits = self.counts.bits[:, ps] & self.counts.bits[:, qs]
-        shared = _weigh(self.weights, self.counts.joint(bits[:, firsts], bits))
-        first, second = _argmax(values := total - weight[firsts, None] - weight + shared)
+        shared = _weigh(self.weights, self.counts.joint(bits[:, firsts], bits[:, seconds]))
+        first, second = _argmax(values := total - weight[firsts, None] - weight[seconds] + shared)
         clauses = (
-            either(self.literal[ps[at] ^ 1], self.literal[qs[at] ^ 1]) for at in (firsts[first], second)
+            either(self.literal[ps[at] ^ 1], self.literal[qs[at] ^ 1])
+            for at in (firsts[first], seconds[second])
         )
-        yield values[first, second], both(*clauses)
+        return values[first, second], both(*clauses)
 
-    def _if_as_condition(self) -> Iterator[Found]:
+    def choice_as_condition(self) -> Found:
         """`s if (q if p else r) else t`: the condition matters only where s and t differ."""
         differing = self.ceiling[:, self.opposite]
         ss, ts = np.nonzero(np.triu(self.two + differing + differing.T > self.bar, 1))
         if not len(ss):
-            return
+            return NOTHING
         change = self.three[ss] - self.three[ts]
         within = change.max(axis=1)
         best, p = _argmax(values := self.one[ts, None] + within + within[:, self.opposite])
-        yield values[best, p], If(self._if(change[best], p), self.literal[ss[best]], self.literal[ts[best]])
+        return values[best, p], If(self._if(change[best], p), self.literal[ss[best]], self.literal[ts[best]])
 
     def _pairs_where(self, promising: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pairs of literals of two different predicates that a bound does not rule out."""
@@ -240,6 +236,28 @@ class _Sums:
         if two.max() >= total - two.min():
             return both(*(self.literal[at] for at in _argmax(two)))
         return either(*(self.literal[at ^ 1] for at in _argmax(-two)))
+
+
+# Every program of up to seven nodes has one of these (size, shape, negated), or equals a smaller program.
+# One with `or` at its root is the negation of one with `and`, which is sought under the opposite weights.
+SHAPES: tuple[tuple[int, Callable[[_Sums], Found], bool], ...] = (
+    (1, _Sums.single, False),
+    (3, _Sums.conjunction, False),
+    (3, _Sums.conjunction, True),
+    (4, _Sums.choice, False),
+    (5, _Sums.and_pair, False),
+    (5, _Sums.and_pair, True),
+    (6, _Sums.and_choice, False),
+    (6, _Sums.and_choice, True),
+    (6, _Sums.pair_as_branch, False),
+    (6, _Sums.pair_as_condition, False),
+    (7, _Sums.choice_as_branch, False),
+    (7, _Sums.chain, False),
+    (7, _Sums.chain, True),
+    (7, _Sums.two_clauses, False),
+    (7, _Sums.two_clauses, True),
+    (7, _Sums.choice_as_condition, False),
+)
 
 
 def _pack(truth: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from governance.tabular import Column, Level
 from governance.tabular.schema import as_days
 
 Relation = Literal["<", "<=", ">", ">=", "==", "!="]
+Sign = Literal["+", "-", "*"]
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -61,7 +62,7 @@ class Variable:
 class Arithmetic:
     """The operator applied from left to right: `a - b - c`."""
 
-    operator: Literal["+", "-", "*"]
+    operator: Sign
     operands: Annotated[tuple["Term", ...], Field(min_length=2)]
     kind: Literal["arithmetic"] = _tag("arithmetic")
 
@@ -253,15 +254,13 @@ def size(node: Condition) -> int:
 
 def mentions(node: Condition | Term) -> list[str]:
     """The columns named, with repeats."""
-    match node:
-        case Number() | Constant():
-            return []
-        case Arithmetic(_, operands) | Logic(_, operands):
-            return [name for operand in operands for name in mentions(operand)]
-        case Compare(left, _, right):
-            return mentions(left) + mentions(right)
-        case If(condition, then, otherwise):
-            return mentions(condition) + mentions(then) + mentions(otherwise)
-        case Not(operand):
-            return mentions(operand)
-    return [node.column]
+    if isinstance(node, Variable | Among | Flag | Missing | CompareDate):
+        return [node.column]
+    if isinstance(node, Compare):
+        return mentions(node.left) + mentions(node.right)
+    if isinstance(node, Number | Constant):
+        return []
+    if isinstance(node, Not):
+        return mentions(node.operand)
+    parts = node.operands if isinstance(node, Arithmetic) else children(node)
+    return [name for part in parts for name in mentions(part)]

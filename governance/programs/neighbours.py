@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from governance.errors import InputError
 from governance.programs.axes import Axis, column_axis
 from governance.programs.language import Cells
 from governance.programs.program import Reach
@@ -27,22 +26,24 @@ class Draw:
     donor: np.ndarray  # (n,) positions among the donors
     swapped: np.ndarray  # (features, n) which features the donor gives
 
+    @staticmethod
+    def join(draws: "Sequence[Draw]") -> "Draw":
+        return Draw(
+            np.concatenate([draw.donor for draw in draws]), np.hstack([draw.swapped for draw in draws])
+        )
+
 
 class Reference:
     """The donors: a sample of the reference rows, chosen and ordered by their content."""
 
     def __init__(self, frame: pd.DataFrame, schema: Schema | None) -> None:
-        if not isinstance(frame, pd.DataFrame) or frame.empty:
-            raise InputError(
-                "reference must be a pandas DataFrame with rows that are typical of the model's data."
-            )
         schema = schema or describe(frame)
-        # In the order of names, so that the order of a table's columns breaks no tie and moves no random number.
+        # Sorted by name, so that the order of a table's columns breaks no tie and moves no random number.
         self.schema = Schema(
             tuple(sorted(schema.columns, key=lambda column: column.name)),
             tuple(sorted(schema.features, key=lambda feature: min(feature.columns))),
         )
-        frame = self.select(frame)
+        self.rows = frame = frame[[column_of(frame, column.name).name for column in self.schema.columns]]
         hashes = row_hashes(frame)
         order = np.argsort(hashes, kind="stable")
         # Evenly spaced, so that a row with many copies keeps its share.
@@ -51,10 +52,10 @@ class Reference:
         self.values = self.schema.encode(self.donors).T
         self._gapped: dict[int, Axis] = {}
 
-    def select(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The schema's columns of `frame`, in the frame's order."""
-        wanted = {column_of(frame, column.name).name for column in self.schema.columns}
-        return frame.loc[:, [label in wanted for label in frame.columns]]
+    def complete(self, row: np.ndarray) -> set[str]:
+        """The columns with no missing value in an encoded row or in the reference."""
+        columns = zip(self.schema.columns, np.isnan(row), strict=True)
+        return {column.name for column, gap in columns if not (gap or column.has_missing)}
 
     @cached_property
     def axes(self) -> list[Axis]:
@@ -83,49 +84,30 @@ class Reference:
             donor, rng.integers(4, size=(len(self.schema.features), count), dtype=np.uint8) < QUARTERS[reach]
         )
 
-    def frame(self, rows: pd.DataFrame, draws: Sequence[Draw]) -> pd.DataFrame:
+    def neighbours(self, rows: pd.DataFrame, draws: Sequence[Draw]) -> pd.DataFrame:
         """The neighbours planned for each of `rows`, one row's after another's."""
         base = np.repeat(np.arange(len(rows)), [len(draw.donor) for draw in draws])
-        donor = np.concatenate([draw.donor for draw in draws]) + len(rows)
-        swapped = np.concatenate([draw.swapped for draw in draws], axis=1)
-        return swap(self.beneath(rows), self.schema, base, donor, swapped.T)
-
-    def beneath(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """`rows` and then the donors, with the columns of `rows` and, where they hold every value, its dtypes."""
-        donors = self.donors.rename(columns=str)[rows.columns.map(str)].set_axis(rows.columns, axis=1)
-        stacked = pd.concat([rows, donors], ignore_index=True)
-        for label in rows.columns[stacked.dtypes != rows.dtypes]:
-            stacked[label] = _cast(stacked[label], rows[label].dtype, donors[label].dtype)
-        return stacked
+        plan = Draw.join(draws)
+        return swap(stack(rows, self.donors), self.schema, base, plan.donor + len(rows), plan.swapped.T)
 
 
-@dataclass(frozen=True, eq=False)
 class Neighbourhood:
-    """A row, first, and its neighbours. Columns are encoded when they are asked for."""
+    """An encoded row, first, and its neighbours. A column's values are put together when asked for."""
 
-    reference: Reference
-    row: np.ndarray  # (columns,) encoded
-    draw: Draw
+    def __init__(self, reference: Reference, row: np.ndarray, draw: Draw) -> None:
+        self.reference, self.row, self.draw = reference, row, draw
+        self.complete = reference.complete(row)
+        self._values: dict[str, np.ndarray] = {}
 
-    @cached_property
     def cells(self) -> Cells:
-        # Bound to the parts and not to `self`, so that no cycle keeps the arrays alive.
-        return Cells(Neighbourhood(self.reference, self.row, self.draw).encode, 1 + len(self.draw.donor))
-
-    @cached_property
-    def complete(self) -> set[str]:
-        """The columns with no missing value in the row or the reference."""
-        columns = zip(self.reference.schema.columns, np.isnan(self.row), strict=True)
-        return {column.name for column, gap in columns if not (gap or column.has_missing)}
-
-    @cached_property
-    def _values(self) -> dict[str, np.ndarray]:
-        return {}
+        return Cells(self.encode, 1 + len(self.draw.donor))
 
     def values(self, name: str) -> np.ndarray:
         if name not in self._values:
             place = self.reference.schema.position[name]
-            self._values[name] = self._mix(place, self.row[place], self.reference.values[place])
+            own, swapped = self.row[place], self.draw.swapped[self.reference.schema.feature_index[place]]
+            donated = self.reference.values[place].take(self.draw.donor)
+            self._values[name] = np.append(own, np.where(swapped, donated, own))
         return self._values[name]
 
     def encode(self, column: Column) -> np.ndarray:
@@ -151,20 +133,28 @@ class Neighbourhood:
         swapped = self.draw.swapped[reference.schema.feature_index]
         return axes, np.hstack([own, own + swapped * (reference.bins.take(self.draw.donor, axis=1) - own)])
 
-    def _mix(self, place: int, own: float, donated: np.ndarray) -> np.ndarray:
-        swapped = self.draw.swapped[self.reference.schema.feature_index[place]]
-        return np.concatenate([[own], np.where(swapped, donated[self.draw.donor], own)])
+
+def stack(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """`rows` and then `others`, with the columns of `rows` and, where they hold every value, its dtypes."""
+    others = others.rename(columns=str)[rows.columns.map(str)].set_axis(rows.columns, axis=1)
+    unlike = dict.fromkeys(rows.columns[rows.dtypes != others.dtypes], object)
+    if not unlike:
+        return pd.concat([rows, others], ignore_index=True)
+    stacked = pd.concat([rows.astype(unlike), others.astype(unlike)], ignore_index=True)
+    for label in unlike:
+        stacked[label] = _cast(stacked[label], rows[label].dtype, others[label].dtype)
+    return stacked
 
 
 def _cast(values: pd.Series, *dtypes: object) -> pd.Series:
-    """`values` in the first of `dtypes` that changes none of them, or else as they are."""
+    """`values` in the first of `dtypes` that changes none of them, or else in one that suits them."""
     for dtype in dtypes:
         if isinstance(dtype, pd.CategoricalDtype) and not values.dropna().isin(dtype.categories).all():
             continue
         try:
             cast = values.astype(dtype)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             continue
         if cast.isna().equals(values.isna()) and cast.dropna().tolist() == values.dropna().tolist():
             return cast
-    return values
+    return values.infer_objects()

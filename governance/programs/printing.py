@@ -68,7 +68,11 @@ def statements(node: Condition, holding: Collection[Condition], taken: bool = Tr
         if isinstance(node.otherwise, If)
         else ["else:", *_indent(otherwise)]
     )
-    return [f"if {expression(node.condition)}:", *_indent(then), *rest]
+    return [
+        f"if {_operand(node.condition) if isinstance(node.condition, If) else expression(node.condition)}:",
+        *_indent(then),
+        *rest,
+    ]
 
 
 def _holds(node: Condition, holding: Collection[Condition]) -> bool:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
 from governance.errors import InputError
 from governance.programs import language
@@ -51,7 +51,7 @@ class Program(Rule):
     status: Status
     scores: Scores  # on neighbours that took no part in the search
     reach: Reach  # of the neighbourhood
-    neighbours: int  # how many gave the scores
+    neighbours: Annotated[int, Field(gt=0, le=100_000)]  # how many gave the scores
 
     @property
     def reason(self) -> str:
@@ -109,5 +109,6 @@ def programs_from_json(text: str) -> list[Program]:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "the file"
         raise InputError(
-            f"This is not a file of programs in format 1 ({where}: {problem['msg']}). Run the audit again to get one."
+            f"This is not a file of programs in format 1 ({where}: {problem['msg']}). "
+            "Run the audit again to get one."
         ) from None

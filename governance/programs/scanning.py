@@ -9,7 +9,7 @@ from governance.programs.language import Condition, negate
 
 Pick = tuple[float, Condition]
 
-ARITHMETIC_SHARE = 0.95  # of its gain that counts for a predicate of two columns, which is harder to read
+ARITHMETIC_SHARE = 0.9  # of its gain that counts for a predicate of two columns, which is harder to read
 
 
 class Scanner:
@@ -33,7 +33,7 @@ class Scanner:
         signs = np.tile([-1.0, 1.0], ends.size // 2)
         starts = np.arange(len(ends) + 1, dtype=np.int32) * ends.shape[1]
         self._differences = csr_array((signs, ends.ravel(), starts), shape=(len(ends), width))
-        self._share = np.array([1.0 if len(axis.columns) == 1 else ARITHMETIC_SHARE for axis in self.axes])
+        self._paired = np.array([len(axis.columns) > 1 for axis in self.axes], dtype=bool)
 
     def gains(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For whole-number weights (k, rows): each predicate's sum less half the total, and each axis's best.
@@ -45,14 +45,19 @@ class Scanner:
         return leads, np.maximum.reduceat(np.abs(leads), self._starts[:-1], axis=1)
 
     def best(self, weights: np.ndarray, count: int) -> list[list[Pick]]:
-        """For each row of `weights`, the literals that gather most, from `count` different axes."""
+        """For each row of `weights`, the literals that gather most, from `count` different columns.
+
+        An arithmetic one comes before them if it clearly beats them all.
+        """
         leads, gains = self.gains(weights)
-        # Gains are taken over the better constant, so that the share is of what the predicate adds.
-        gains = (gains - np.abs(weights.sum(axis=1, keepdims=True)) / 2) * self._share
-        return [
-            [(gain[place], self._literal(lead, place)) for place in np.argsort(-gain, kind="stable")[:count]]
-            for lead, gain in zip(leads, gains, strict=True)
-        ]
+        gains -= np.abs(weights.sum(axis=1, keepdims=True)) / 2  # what the better constant gathers
+        gains[:, self._paired] *= ARITHMETIC_SHARE
+        picks = []
+        for lead, gain in zip(leads, gains, strict=True):
+            order = np.argsort(-gain, kind="stable")
+            places = [*order[:1][self._paired[order[:1]]], *order[~self._paired[order]][:count]]
+            picks.append([(gain[place], self._literal(lead, place)) for place in places])
+        return picks
 
     def _literal(self, leads: np.ndarray, place: int) -> Condition:
         own = leads[self._starts[place] : self._starts[place + 1]]

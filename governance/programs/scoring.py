@@ -1,6 +1,6 @@
 """How well a program's answers agree with the model's decisions on a set of neighbours.
 
-Neighbours are drawn in proportion to their similarity to the row, so plain counts are the paper's weighted sums.
+Neighbours are drawn in proportion to their similarity, so plain counts are the paper's weighted sums.
 """
 
 from collections.abc import Callable

@@ -27,7 +27,7 @@ OPPOSITE: dict[Relation, Relation] = {"<": ">=", ">=": "<", ">": "<=", "<=": ">"
 def simplify(node: Condition, complete: Container[str] = ()) -> Condition:
     """Fold constants, drop what the rest already settles, and push `not` down. The size never grows.
 
-    The meaning is kept on all rows that have a value in each column of `complete`: there `not x >= 5` becomes `x < 5`.
+    `not x >= 5` becomes `x < 5` only for an x in `complete`, since the two differ where x is missing.
     """
     return _without_not(_reduce(node, ()), complete)
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from governance.programs.arithmetic import plus, times
 from governance.programs.language import (
     Among,
     Arithmetic,
@@ -22,7 +23,7 @@ from governance.programs.language import (
 
 
 def tidy(program: Condition, cost: Callable[[Condition], float], tolerance: float) -> Condition:
-    """Drop the parts that do not pay, then simplify the predicates while the cost rises by at most `tolerance`."""
+    """Drop the parts that do not pay, then make the rest plainer at a cost of at most `tolerance`."""
     while shorter := [
         replace_at(program, path, child) for path, part in walk(program) for child in children(part)
     ]:
@@ -61,17 +62,25 @@ def _plainer(leaf: Condition) -> Iterator[list[Condition]]:
 
 
 def _rounder(term: Term) -> Iterator[list[Term]]:
-    """The term with its constant moved down or up to a multiple of ever smaller units: 10, 5, 1, 0.5, ..."""
+    """The term with its last constant rounded down and up, the roundest first."""
     match term:
-        case Arithmetic("*", (Number() as factor, Variable() as variable)):
-            for numbers in _rounder(factor):
-                yield [variable if to == Number(1.0) else Arithmetic("*", (to, variable)) for to in numbers]
-        case Number(value) if value:
-            top = math.floor(math.log10(abs(value)))
-            for exponent in range(top, top - 16, -1):
-                for unit in (10, 5):
-                    below = math.floor(value / float(f"{unit}e{exponent - 1}"))
-                    nearest = [float(f"{count * unit}e{exponent - 1}") for count in (below, below + 1)]
-                    if value in nearest:
-                        return
-                    yield [Number(number) for number in nearest]
+        case Arithmetic("*", (Number(factor), Variable(column))):
+            yield from ([times(to, column) for to in group] for group in _roundings(factor))
+        case Arithmetic("+" | "-" as sign, (rest, Number(constant))):
+            yield [rest]
+            signed = constant if sign == "+" else -constant
+            yield from ([plus(rest, to) for to in group] for group in _roundings(signed))
+        case Number(value):
+            yield from ([Number(to) for to in group] for group in _roundings(value))
+
+
+def _roundings(value: float) -> Iterator[list[float]]:
+    """`value` rounded down and up to ever smaller units, such as 10, 5, 1 and 0.5, until it is itself."""
+    top = math.floor(math.log10(abs(value) or 1))
+    for exponent in range(top, top - 16, -1):
+        for unit in (10, 5):
+            below = math.floor(value / float(f"{unit}e{exponent - 1}"))
+            nearest = [float(f"{count * unit}e{exponent - 1}") for count in (below, below + 1)]
+            if value in nearest:
+                return
+            yield nearest
