@@ -102,3 +102,26 @@ def server(server_uri):
     if before:
         mlflow.set_tracking_uri(before)
         mlflow.set_experiment("tests")
+
+
+@pytest.fixture(scope="session")
+def table():
+    from tests import lending
+
+    return lending.applicants()
+
+
+@pytest.fixture(scope="module")
+def logged(store, table):
+    """A logistic model of `table`, logged and not yet registered."""
+    from tests import lending
+
+    return lending.log(lending.train(table), table)
+
+
+@pytest.fixture(scope="module")
+def examined(store, table, logged):
+    """A pass and a fail of `logged`, by verdict, that belong to no version yet."""
+    from tests import lending
+
+    return lending.examine_both(logged, table)

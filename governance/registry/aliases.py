@@ -9,7 +9,7 @@ from governance.auditing import Audit
 from governance.errors import InputError
 from governance.registry.evidence import standing_run
 from governance.registry.runs import current_user
-from governance.registry.version_page import OVERRIDE, describe
+from governance.registry.version_page import OVERRIDE, describe, set_tag
 from governance.registry.versions import Version
 
 ALIAS = re.compile(r"(?!(?i:latest|v\d+)$)[\w-]{1,200}")
@@ -40,19 +40,16 @@ def record_override(version: Version, audit: Audit, alias: str, verdict: str, re
         f"{audit.model} was approved for @{alias} by {current_user()} on {now:%Y-%m-%d at %H:%M} UTC, "
         f"overriding the verdict '{verdict}'. Reason: {' '.join(reason.split())}"
     )
-    key = f"{OVERRIDE}.{alias}.{now:%Y%m%dT%H%M%S%f}"
-    MlflowClient().set_model_version_tag(version.name, str(version.number), key, text)
+    set_tag(version, f"{OVERRIDE}.{alias}.{now:%Y%m%dT%H%M%S%f}", text)
     describe(version, audit)
 
 
 def move_alias(version: Version, audit: Audit, alias: str, previous: int | None) -> bool:
     """False if another audit has overtaken `audit`. The alias is written last, so it never moves alone."""
-    client = MlflowClient()
     if previous != version.number:
-        key = f"governance.previous.{alias}"
-        client.set_model_version_tag(version.name, str(version.number), key, str(previous or "none"))
+        set_tag(version, f"governance.previous.{alias}", previous or "none")
     newest = standing_run(version)
     if newest is None or newest.info.run_id != audit.run_id:
         return False
-    client.set_registered_model_alias(version.name, alias, str(version.number))
+    MlflowClient().set_registered_model_alias(version.name, alias, str(version.number))
     return True

@@ -142,6 +142,6 @@ def _experiment_id() -> str:
     experiment = client.get_experiment_by_name(name)
     if experiment is None or experiment.lifecycle_stage != "active":
         raise InputError(
-            f"The experiment {name!r} is deleted or cannot be made. Restore it, or set MLFLOW_EXPERIMENT_NAME."
+            f"The experiment {name!r} is deleted or forbidden. Restore it, or set MLFLOW_EXPERIMENT_NAME."
         )
     return str(experiment.experiment_id)

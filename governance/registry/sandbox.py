@@ -1,6 +1,7 @@
 """A SQLite store in a folder of its own, and scikit-learn models registered in it."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
@@ -39,7 +40,8 @@ def sandbox(folder: Path) -> Iterator[None]:
 
 def register(model: Any, name: str, examples: pd.DataFrame, description: str) -> str:
     """Log a training run with `model`, register it, and return the version's URI."""
-    with store_errors():
+    with store_errors(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Hint: Inferred schema contains integer")
         experiment = mlflow.get_experiment_by_name(EXPERIMENT)
         with mlflow.start_run(experiment_id=experiment.experiment_id, run_name=f"Training of {name}") as run:
             logged = mlflow.sklearn.log_model(

@@ -2,8 +2,9 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 
-from mlflow import MlflowClient
+from mlflow import MlflowClient, MlflowException
 
 from governance.auditing import Record
 from governance.errors import Refusal
@@ -68,16 +69,24 @@ def with_block(text: str, block: str) -> str:
     return text[: found.start()] + block + BLOCK.sub("", text[found.end() :])
 
 
-def _tag(version: Version, record: Record) -> None:
-    def write(key: str, value: object) -> None:
-        MlflowClient().set_model_version_tag(version.name, str(version.number), key, str(value))
+def set_tag(version: Version, key: str, value: object) -> None:
+    write = partial(MlflowClient().set_model_version_tag, version.name, str(version.number), key, str(value))
+    try:
+        write()
+    except MlflowException as error:
+        # Two audits can both find a tag absent and both insert it. The second try is an update.
+        if "IntegrityError" not in str(error):
+            raise
+        write()
 
+
+def _tag(version: Version, record: Record) -> None:
     # Each tag is a write of its own. No verdict may stand beside another audit's figures in between.
-    write(VERDICT, "pending")
-    write(RUN_ID, record.run_id)
+    set_tag(version, VERDICT, "pending")
+    set_tag(version, RUN_ID, record.run_id)
     for name in HEADLINES:
-        value = getattr(record.measures.estimates.get(name), "value", None)
-        write(f"governance.{name}", "n/a" if value is None else f"{value:.4f}")
-    write("governance.equation_size", record.equation_size)
+        value = record.figures().get(name)
+        set_tag(version, f"governance.{name}", "n/a" if value is None else f"{value:.4f}")
+    set_tag(version, "governance.equation_size", record.equation_size)
     describe(version, record)
-    write(VERDICT, record.verdict)
+    set_tag(version, VERDICT, record.verdict)
