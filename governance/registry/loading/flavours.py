@@ -140,7 +140,7 @@ def _levels(step: Any, names: tuple[str, ...]) -> Iterator[tuple[str, tuple[Any,
     elif _is(step, "sklearn", "ColumnTransformer"):
         for _, each, _ in step.transformers_:
             yield from _levels(each, _plain(getattr(each, "feature_names_in_", ())))
-    elif _is(step, "sklearn", "_BaseEncoder") and len(step.categories_) == len(names):
+    elif _is(step, "sklearn", "_BaseEncoder") and len(getattr(step, "categories_", ())) == len(names):
         yield from ((name, _plain(step.categories_[place])) for place, name in enumerate(names))
 
 
@@ -180,7 +180,7 @@ def _lightgbm_facts(booster: Any) -> dict[str, Any]:
         "width": len(names),
         "spaces_lost": True,
         # Columns that were declared categorical but held numbers are passed as numbers.
-        "category_places": tuple(sorted(map(int, declared))) if stored else (),
+        "category_places": tuple(place for place in declared if isinstance(place, int)) if stored else (),
         "category_levels": stored,
         "task": task,
         "classes": tuple(range(count)),

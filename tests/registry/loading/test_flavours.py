@@ -60,7 +60,8 @@ def search_with_string_classes(rows):
 
 
 def regressor(rows):
-    model = LinearRegression().fit(rows[NUMBERS], rows["amount"])
+    unused = make_column_transformer((OneHotEncoder(), []), remainder="passthrough")
+    model = make_pipeline(unused, LinearRegression()).fit(rows[NUMBERS], rows["amount"])
     return Case(model, model.predict(rows[NUMBERS]), "amount", (), NUMBERS)
 
 

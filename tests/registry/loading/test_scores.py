@@ -1,7 +1,5 @@
 """What a model serves, read as scores: the right column, task and class, or a clear refusal."""
 
-import itertools
-
 import mlflow
 import numpy as np
 import pandas as pd
@@ -17,6 +15,7 @@ RATE = np.linspace(0.001, 0.999, 200)
 ROWS = pd.DataFrame(
     {"rate": RATE, "y": (RATE > 0.6).astype(int), "word": np.where(RATE > 0.6, "bad", "good")}
 )
+CALLS = iter(range(99))
 HIGH = (RATE > 0.5).astype(float)
 THIRDS = np.column_stack([RATE / 2, RATE / 2, 1 - RATE])
 
@@ -102,7 +101,7 @@ def chatty(rows):
         (lambda rows: rows["rate"] + np.random.rand(len(rows)) / 100, {}, "answers differently"),
         (lambda rows: rows["rate"].sort_values(), {}, "answers differently"),
         (
-            lambda rows, calls=itertools.count(): rows["rate"] + next(calls),
+            lambda rows: rows["rate"] + next(CALLS),
             {"task": "regression"},
             "answers differently",
         ),
