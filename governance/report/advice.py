@@ -8,7 +8,7 @@ import numpy as np
 from governance.auditing.record import Audit
 from governance.gate import Check, shortfall
 from governance.report.checks import describe_check, part_of, worst_first
-from governance.report.numbers import number, percent
+from governance.report.numbers import fixed, number, percent
 from governance.report.wording import listed
 from governance.tabular import significant
 
@@ -30,14 +30,15 @@ def next_steps(audit: Audit) -> list[str]:
     if not failed:  # more evidence cannot undo a fail
         steps += _more_evidence(audit, unsettled)
     if of_equation:
+        steps += _unseen_rows(audit, of_equation)
         steps += [*_larger_size(audit, of_equation), *_where_error_lies(audit, of_equation)]
     return steps
 
 
 def _misses(check: Check) -> bool:
     """Whether the value itself is on the wrong side, so that more rows alone are unlikely to bring a pass."""
-    if check.value is None or check.threshold is None or check.low is None:
-        return False
+    if check.value is None or check.threshold is None or None in (check.low, check.high):
+        return check.outcome == "fail"
     return check.value <= check.threshold if check.direction == "at least" else check.value >= check.threshold
 
 
@@ -86,6 +87,17 @@ def _more_evidence(audit: Audit, unsettled: list[Check]) -> Iterator[str]:
             )
 
 
+def _unseen_rows(audit: Audit, missed: list[Check]) -> Iterator[str]:
+    if not (accuracy := audit.measures.accuracy) or not any(check.measure == "auc_gap" for check in missed):
+        return
+    if (accuracy.model.value or 0) > (accuracy.equation.value or 0):
+        yield (
+            f"If the model was trained on these rows, audit on others. Its AUC of "
+            f"{fixed(accuracy.model.value)}, against the equation's {fixed(accuracy.equation.value)}, "
+            "may come from having seen their labels."
+        )
+
+
 def _larger_size(audit: Audit, missed: list[Check]) -> Iterator[str]:
     size, budget = audit.equation_size, audit.policy.max_size
     if size < FULL * budget:
@@ -103,7 +115,7 @@ def _larger_size(audit: Audit, missed: list[Check]) -> Iterator[str]:
         return
     needed, check = max(((size_needed(audit, check), check) for check in traced), key=lambda pair: pair[0])
     text = describe_check(check)
-    if needed <= min(MAX_SIZE, MAX_GROWTH * size):
+    if needed <= (furthest := min(MAX_SIZE, MAX_GROWTH * size)):
         yield (
             f"Raise max_size to about {max(needed, budget + 10):.0f}. If fidelity keeps growing as it does "
             f"up to {size} nodes, {text.title} clears its threshold there. That is an extrapolation."
@@ -111,7 +123,7 @@ def _larger_size(audit: Audit, missed: list[Check]) -> Iterator[str]:
     else:
         yield (
             f"A larger size is unlikely to be enough: on its trend up to {size} nodes, {text.title} does not "
-            f"reach {text.threshold[2:]} by {min(MAX_SIZE, MAX_GROWTH * size):,} nodes."
+            f"clear {text.threshold[2:]} with its whole interval by {furthest:,} nodes."
         )
 
 
@@ -132,7 +144,8 @@ def size_needed(audit: Audit, check: Check) -> float:
 
 
 def _where_error_lies(audit: Audit, missed: list[Check]) -> Iterator[str]:
-    if groups := [part_of(check) for check in missed if part_of(check)]:
+    overall = {check.measure for check in missed if not part_of(check)}
+    if groups := [part_of(check) for check in missed if check.measure not in overall]:
         yield f"Do not rely on the equation for {listed(groups, 'or', most=4)}, where it falls short."
     main = [one for one in audit.views.error_sources[:3] if one.weight >= 0.1]
     if main:

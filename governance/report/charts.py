@@ -20,10 +20,10 @@ from matplotlib.ticker import MaxNLocator
 from governance.auditing.views import Band, Curve, Fit, Roc
 from governance.report.numbers import day, tick
 
-WIDTH, HEIGHT = 280, 176  # in CSS pixels, at the narrowest
+WIDTH, HEIGHT = 280, 190  # in CSS pixels, at the narrowest
 PLOT = (38, 34, 8, 8)  # the margins: left, bottom, right, top
 ROW = 17  # of one level; report.css lays the names out to match
-NAMES = 122
+NAMES = 140
 EQUATION, MODEL, MUTED, RULE, SPREAD = "#14487f", "#b4bcc6", "#59636f", "#e6e9ed", "#d5dae0"
 BLUES = ("#dfe9f5", "#b0c8e4")
 AS_MODEL = {"color": MODEL, "linewidth": 4.5, "markersize": 10, "markeredgewidth": 0}
@@ -112,7 +112,7 @@ def agreement(bands: Sequence[Band]) -> Markup:
     low, high = min(outputs.min(), fan.min()), max(outputs.max(), fan.max())
     axes.plot([low, high], [low, high], **AS_GUIDE)
     axes.plot(outputs, fan[2], "-" if len(bands) > 1 else "o", **AS_EQUATION)
-    _horizontal(axes, low, high, "Model")
+    _horizontal(axes, low, high, "Model’s output")
     _vertical(axes, low, high, below=0.16)
     _spread(axes, outputs, [band.share for band in bands])
     return _svg(axes)
@@ -124,7 +124,7 @@ def disagreement(bands: Sequence[Band], cut_off: float | None) -> Markup:
     outputs, shares = [band.output for band in bands], [band.disagreement for band in bands]
     axes.vlines(outputs, 0, shares, color=EQUATION, linewidth=4.5)
     marked = outputs if cut_off is None else [*outputs, cut_off]
-    _horizontal(axes, min(marked), max(marked), "Model")
+    _horizontal(axes, min(marked), max(marked), "Model’s output")
     _vertical(axes, 0, max(0.5, *shares) * 1.12, text="{:.0%}".format, padding=0)
     if cut_off is not None:
         axes.axvline(cut_off, **AS_GUIDE)
@@ -215,7 +215,7 @@ def _horizontal(
     axes.set_xticks(ticks, [tick(place, ticks) for place in ticks])
     axes.set_xlim(low, high)
     axes.set_xlabel(title)
-    axes.xaxis.set_label_coords(0.5, -0.16)
+    axes.xaxis.set_label_coords(0.5, -0.145)
 
 
 def _vertical(

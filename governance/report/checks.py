@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from governance.auditing.record import Record
-from governance.gate import Check
+from governance.gate import MEASURES, Check
 from governance.report.numbers import UNDEFINED, decimals_for, exact, fixed, number
 from governance.report.wording import count, listed
 
@@ -60,10 +60,13 @@ def reason(record: Record) -> str:
     """Why this verdict, in one sentence of plain text."""
     live = [check for check in record.checks if check.outcome != "not applicable"]
     if record.verdict == "pass":
-        rows = f"{record.measures.rows:,} held-out rows"
-        if len(live) == 1:
-            return f"The only check, {describe_check(live[0]).title}, clears its threshold on {rows}."
-        return f"All {len(live)} checks clear their thresholds with their whole 95% intervals, on {rows}."
+        checks = (
+            "the only check clears its threshold"
+            if len(live) == 1
+            else f"all {len(live)} checks clear their thresholds"
+        )
+        rows = count(record.measures.rows, "held-out row")
+        return f"The explanations are as faithful as the policy asks: {checks} on {rows}."
     deciding = worst_first(check for check in live if check.outcome == record.verdict)
     if not deciding:
         return "No check could be made, so nothing supports a pass."
@@ -87,11 +90,13 @@ def _finding(check: Check) -> str:
         if check.measure == "data_suite":
             return f"The data fails {text.value} of its {count(check.count, 'expectation')}"
         side = "below the required" if check.direction == "at least" else "above the allowed"
-        return f"{text.title} is {text.value}, {side} {_threshold(check)}"
+        who = "programs do" if check.measure == "local_fidelity" else "equation does"
+        opening = f"The {who} not follow the model closely enough: " if check.measure in MEASURES else ""
+        return f"{opening}{text.title} is {text.value}, {side} {_threshold(check)}"
     if check.value is None or check.low is None or check.high is None:
         return f"{text.title} cannot be judged" + (f": {check.note}" if check.note else "")
     spans = f"its interval, {text.interval}, spans the threshold of {_threshold(check)}"
-    return f"{text.title} is {text.value}, but {spans}"
+    return f"The evidence does not settle it: {text.title} is {text.value}, but {spans}"
 
 
 def _threshold(check: Check) -> str:

@@ -27,4 +27,5 @@ def output_name(model: AuditedModel, index: int = 0) -> str:
         return "prediction"
     if not model.classes:
         return "probability"
-    return f"probability of {model.classes[index if model.task == 'multiclass' else -1]}"
+    label = model.classes[index if model.task == "multiclass" else -1]
+    return f"probability of {label}" if isinstance(label, str) else f"probability of class {label}"

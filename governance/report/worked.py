@@ -1,6 +1,5 @@
 """The equation one term a line, with the typical case worked through it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,25 +12,25 @@ from governance.gate import decisions
 from governance.metamodel.exports import WrittenTerm
 from governance.metamodel.expression import Inputs
 from governance.report.calculator import Field, case_of, script_data, typical_fields
+from governance.report.layout import break_term
 from governance.report.numbers import decimals_for, exact
 from governance.report.terms import describe_term
 from governance.report.wording import output_name
+from governance.tabular import draw_rows
 
 MAX_NODES = 4000  # over all classes; more would pass the report's 2 MB, and nobody reads them on a page
-LONG = 50  # characters
+POPULATION = 200  # made-up rows, on which the sentences are read off
 MAIN_TERMS = 8
 MAIN_SHARE = 0.03  # of all terms' spread
-
-_INNER_SPACE = re.compile("(?<!>)&#160;(?!<)")  # of a name, where a line may break after all
 
 
 @dataclass(frozen=True)
 class Line:
     term: int | None  # its place in the expression; None for the constant
+    sign: str
     formula: Markup
-    long: bool  # it may have to wrap
     value: float
-    sentence: str = ""  # only a main term has one
+    sentence: str  # only a main term has one
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,12 @@ def work_through(audit: Audit) -> Worked | None:
     fields = typical_fields(audit)
     case = case_of(fields)
     scores, outputs = equation.scores(case)[0], equation.predict(case)
+    used = {field.columns for field in fields}
+    marginals = tuple(marginal for marginal in audit.marginals if marginal.columns in used)
+    population = equation.inputs(draw_rows(marginals, equation.schema, POPULATION, seed=0))
     workings = []
     for index, written in enumerate(equation.written_terms()):
-        lines = _lines(audit, written, audit.views.terms[index], equation.inputs(case))
+        lines = _lines(audit, written, audit.views.terms[index], equation.inputs(case), population)
         score, output = float(scores[index]), float(outputs.ravel()[index])
         scale = sum(effect.spread for effect in audit.views.terms[index]) or abs(score)
         decimals = decimals_for(scale, 4) if equation.link == "identity" else 3
@@ -78,25 +80,30 @@ def work_through(audit: Audit) -> Worked | None:
 
 
 def _lines(
-    audit: Audit, written: Sequence[WrittenTerm], effects: Sequence[TermEffect], case: Inputs
+    audit: Audit,
+    written: Sequence[WrittenTerm],
+    effects: Sequence[TermEffect],
+    case: Inputs,
+    population: Inputs,
 ) -> list[Line]:
-    """The first written line has no plus sign, so it stays first."""
+    """The constant, if one is written, and then the terms by how much they vary."""
     constants = len(written) - len(effects)
     ranked = sorted(range(len(effects)), key=lambda place: -effects[place].spread)
     total = sum(effect.spread for effect in effects)
     main = [place for place in ranked[:MAIN_TERMS] if effects[place].spread >= MAIN_SHARE * total]
-
-    def line(place: int) -> Line:
-        one = written[place + constants]
-        sentence = ""
+    lines: list[Line] = []
+    for place in (*range(-constants, 0), *ranked):
+        one, sentence = written[place + constants], ""
         if place in main:
-            term = one.expression.terms[0]
-            sentence = describe_term(term, effects[place].active, audit.equation, audit.policy.units)
-        formula = Markup(_INNER_SPACE.sub(" ", one.mathml))
+            (term,) = one.expression.terms
+            sentence = describe_term(
+                term, effects[place].active, audit.equation, audit.policy.units, population
+            )
+        sign, formula = break_term(one.mathml)
+        sign = "−" if sign == "−" else "+" if lines else ""
         value = one.expression.evaluate(case).item()
-        return Line(None if place < 0 else place, formula, len(one.text) > LONG, value, sentence)
-
-    return [line(place) for place in dict.fromkeys([-constants, *ranked])]
+        lines.append(Line(None if place < 0 else place, sign, formula, value, sentence))
+    return lines
 
 
 def _decision_labels(audit: Audit) -> list[str]:

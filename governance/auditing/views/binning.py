@@ -9,9 +9,7 @@ from governance.tabular import MIN_SHARED
 CELLS = 32
 
 
-def bins(
-    values: np.ndarray, identity: np.ndarray, low: float, high: float, count: int = CELLS
-) -> list[np.ndarray]:
+def bins(values: np.ndarray, identity: np.ndarray, low: float, high: float, count: int) -> list[np.ndarray]:
     """The positions in each of `count` equal cells of [low, high], with values outside in the end cells."""
     cells = np.digitize(values, np.linspace(low, high, count + 1)[1:-1])
     return merged([np.flatnonzero(cells == cell) for cell in np.unique(cells)], identity)

@@ -1,5 +1,6 @@
 """How the model and the equation respond to each main feature."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -7,7 +8,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from governance.auditing.views.binning import bins, central, coarse, shared
+from governance.auditing.views.binning import CELLS, bins, central, coarse, shared
 from governance.auditing.views.records import Curve, Point
 from governance.metamodel import Metamodel
 from governance.tabular import MIN_SHARED, BlackBox, Column, row_hashes, swap
@@ -88,7 +89,7 @@ def _axis(equation: Metamodel, feature: int, rows: pd.DataFrame, identity: np.nd
     absent = np.isnan(values).any(axis=1)
     missing = [(MISSING, np.flatnonzero(absent))] if shared(np.flatnonzero(absent), identity) else []
     if columns[0].kind in ("number", "date"):
-        return _Axis(feature, columns, [*_ranges(values[:, 0], identity), *missing])
+        return _Axis(feature, columns, [*_ranges(values[:, 0], identity, whole=columns[0].integer), *missing])
     levels: list[tuple[float | str, np.ndarray]] = [*missing]
     present = np.flatnonzero(~absent)
     distinct, codes = np.unique(values[present], axis=0, return_inverse=True)
@@ -99,12 +100,17 @@ def _axis(equation: Metamodel, feature: int, rows: pd.DataFrame, identity: np.nd
     return _Axis(feature, columns, levels[:MAX_LEVELS], len(levels[MAX_LEVELS:]))
 
 
-def _ranges(values: np.ndarray, identity: np.ndarray) -> list[tuple[float, np.ndarray]]:
+def _ranges(values: np.ndarray, identity: np.ndarray, *, whole: bool) -> list[tuple[float, np.ndarray]]:
     if not (finite := np.isfinite(values)).any():
         return []
     low, high = central(values[finite], TAIL)
     inside = np.flatnonzero((values >= low) & (values <= high))
-    groups = [inside[group] for group in bins(values[inside], identity[inside], low, high)]
+    start, end, count = low, high, CELLS
+    if whole:  # each cell gets equally many whole numbers, or the data's spread would look like a comb
+        step = math.ceil((high - low + 1) / CELLS)
+        count = math.ceil((high - low + 1) / step)
+        start, end = low - 0.5, low - 0.5 + count * step
+    groups = [inside[group] for group in bins(values[inside], identity[inside], start, end, count)]
     return [(coarse(values[group].mean(), high - low), group) for group in groups]
 
 

@@ -21,7 +21,7 @@ MAX_CELLS = 6_000_000  # a wide table gets fewer calls
 SAMPLE = 3000  # of the fitting rows, for the baseline and the terms
 MIN_BASELINE_ROWS = 40
 INTERACTIONS = 6
-INTERACTION_ROWS = 500
+INTERACTION_ROWS = 300
 SUSPECTS = 12  # the features that the error is traced to
 SUSPECT_ROWS = 500
 
@@ -103,8 +103,7 @@ def _term_effects(equation: Metamodel, rows: pd.DataFrame) -> tuple[tuple[TermEf
 
 
 def _interactions(equation: Metamodel, rows: pd.DataFrame) -> tuple[Weight, ...]:
-    found = [pair for order in (2, 3) for pair in equation.interactions(rows, order=order).items()]
-    strongest = sorted(found, key=lambda pair: -pair[1])[:INTERACTIONS]
+    strongest = equation.interactions(rows).head(INTERACTIONS).items()
     floor = 1e-9 * float(np.abs(equation.scores(rows)).mean())
     return tuple(Weight(names, significant(weight, 3)) for names, weight in strongest if weight > floor)
 

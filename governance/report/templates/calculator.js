@@ -1,7 +1,6 @@
 // Works the equation again for the values in the form, by the rules of governance/metamodel/expression.py.
 
 function evaluate(node, cells) {
-  if (typeof node === "number") return node;
   const cell = cells.get(node.column);
   switch (node.kind) {
     case "variable":
@@ -13,7 +12,7 @@ function evaluate(node, cells) {
     case "missing":
       return Number(cell.missing !== node.negated);
     case "apply":
-      return FAMILIES[node.family](...[node.argument, ...node.parameters].map((one) => evaluate(one, cells)));
+      return FAMILIES[node.family](evaluate(node.argument, cells), ...node.parameters);
     case "sum":
       return node.terms.reduce((sum, term) => sum + evaluate(term, cells), node.constant);
     default:
