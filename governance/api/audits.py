@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -12,6 +13,7 @@ from governance.api.decisions import promote_version
 from governance.api.workers import map_in_order
 from governance.api.writing import check_folder, write_files
 from governance.auditing import Audit, examine
+from governance.auditing.budget import Meter
 from governance.errors import GovernanceError, InputError
 from governance.gate import Policy, load_policy
 from governance.registry.aliases import check_alias
@@ -22,7 +24,7 @@ from governance.registry.runs import inherited_run
 from governance.registry.stores import Stores, expand
 from governance.registry.subjects import PolicySource, columns_beside, load_under, open_holder, subject_of
 from governance.registry.versions import Version, resolve
-from governance.stages import Stages, logged
+from governance.stages import Stages, log, logged
 
 Folder = str | os.PathLike[str] | None
 
@@ -120,7 +122,11 @@ def _examine(
             table = model.read(data, beside=columns_beside(target, policy))
             subject = subject_of(model, table, target, policy)
             holder = None if alias is None else open_holder(version, alias, table, target, stack)
-        return examine(subject, policy, seed=int(seed), holder=holder, stage=stage)
+        meter = Meter(subject.box.predict)
+        metered = replace(subject, box=replace(subject.box, predict=meter))
+        found = examine(metered, policy, seed=int(seed), holder=holder, stage=stage)
+    log.info("The model answered %s rows in %.1f s", f"{meter.rows:,}", meter.seconds)
+    return found
 
 
 def _examine_there(
@@ -134,8 +140,8 @@ def _examine_there(
 
 
 def _publish(found: Audit, version: Version, out: Folder, stage: Stages) -> Audit:
-    with stage("Publishing the report"), store_errors():
-        published, files = publish(found, version)
+    with store_errors():
+        published, files = publish(found, version, stage=stage)
     if out is not None:
         write_files(files, Path(out))
     return published

@@ -3,8 +3,9 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -16,35 +17,33 @@ from governance.registry.equation_model import log_equation
 from governance.registry.version_page import HEADLINES, show
 from governance.registry.versions import Version
 from governance.report import render_html, render_summary
+from governance.stages import Stages, logged
 
 
-def publish(audit: Audit, version: Version) -> tuple[Audit, dict[str, str]]:
+def publish(audit: Audit, version: Version, *, stage: Stages = logged) -> tuple[Audit, dict[str, str]]:
     """The audit with its place in MLflow filled in, and the text of its files by name."""
-    client = MlflowClient()
-    run, own = runs.open_run(f"Audit of {audit.model}")
-    try:
-        audit = _announce(audit, version, run)
-        uri = log_equation(audit.equation, run, {"governance.explains": audit.model.uri})
-        audit, files = _with_files(replace(audit, equation_model=uri))
-        _upload(files, runs.FOLDER, lambda folder: client.log_artifacts(audit.run_id, folder))
-        if model_id := version.model_id:
-            _upload(
-                files,
-                f"{runs.FOLDER}/{audit.run_id}",
-                lambda folder: client.log_model_artifacts(model_id, folder),
-            )
-        params = [param for param in _params(audit) if param.key not in run.data.params]
-        client.log_batch(audit.run_id, list(_metrics(audit, model_id)), params, synchronous=True)
-        _tag(run, {runs.SEAL: digest(files[RECORD_FILE]), runs.VERDICT: audit.verdict})
-    except Exception:
-        if own:
-            with suppress(Exception):  # the first error is the one to tell
-                client.set_terminated(run.info.run_id, "FAILED")
-        raise
-    show(version, audit)
-    if own:
-        client.set_terminated(audit.run_id)
+    with ExitStack() as ending:
+        with stage("Opening the run"):
+            run = ending.enter_context(runs.open_run(f"Audit of {audit.model}"))
+            audit = _announce(audit, version, run)
+            uri = log_equation(audit.equation, run, {"governance.explains": audit.model.uri})
+        with stage("Writing the report"):
+            audit, files = _with_files(replace(audit, equation_model=uri))
+        with stage("Publishing"):
+            _store(audit, files, run, version.model_id)
+            _tag(run, {runs.SEAL: digest(files[RECORD_FILE]), runs.VERDICT: audit.verdict})
+            show(version, audit)
     return audit, files
+
+
+def _store(audit: Audit, files: Mapping[str, str], run: Run, model_id: str | None) -> None:
+    client = MlflowClient()
+    _upload(files, runs.FOLDER, partial(client.log_artifacts, audit.run_id))
+    if model_id:
+        _upload(files, f"{runs.FOLDER}/{audit.run_id}", partial(client.log_model_artifacts, model_id))
+    # `mlflow run` has logged its own parameters, in its own spelling, and none may be logged twice.
+    params = [param for param in _params(audit) if param.key not in run.data.params]
+    client.log_batch(audit.run_id, list(_metrics(audit, model_id)), params, synchronous=True)
 
 
 def _announce(audit: Audit, version: Version, run: Run) -> Audit:

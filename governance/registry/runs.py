@@ -3,7 +3,7 @@
 import getpass
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -66,14 +66,23 @@ def inherited_run() -> Run | None:
     return run
 
 
-def open_run(name: str) -> tuple[Run, bool]:
-    """A run that holds no audit yet, and whether it was made here and must be ended here."""
+@contextmanager
+def open_run(name: str) -> Iterator[Run]:
+    """A run that holds no audit yet. One that `mlflow run` made is left for it to end."""
     parent = mlflow.active_run()
     if parent is None and (parent := inherited_run()) and SUBJECT not in parent.data.tags:
-        return parent, False
+        yield parent
+        return
     tags = {"mlflow.user": current_user()} | ({"mlflow.parentRunId": parent.info.run_id} if parent else {})
-    experiment_id = parent.info.experiment_id if parent else _experiment_id()
-    return MlflowClient().create_run(experiment_id, tags=tags, run_name=name), True
+    client, experiment_id = MlflowClient(), parent.info.experiment_id if parent else _experiment_id()
+    run = client.create_run(experiment_id, tags=tags, run_name=name)
+    try:
+        yield run
+    except BaseException:
+        with suppress(Exception):  # the first error is the one to tell
+            client.set_terminated(run.info.run_id, "FAILED")
+        raise
+    client.set_terminated(run.info.run_id)
 
 
 def mark_exit(reason: str) -> None:

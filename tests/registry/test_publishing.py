@@ -27,7 +27,7 @@ WRITES = [
 
 @contextmanager
 def only_so_many_writes(allowed):
-    """Every later write fails, those that would tidy up too: the store is left as a killed process leaves it."""
+    """Every later write fails, even one to tidy up: the store is left as a killed process leaves it."""
     made = itertools.count()
 
     def limited(write):
