@@ -3,12 +3,13 @@
 import hashlib
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 import mlflow
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from governance.errors import InputError, closest
 from governance.registry.connection import redact, store_errors
@@ -17,7 +18,7 @@ MODEL_URI = re.compile(r"models:/(?P<name>[^/]+)(/(?P<number>[0-9]{1,9}|(?i:late
 LOGGED_MODEL = re.compile(r"(?:models:|/models)/(m-[0-9a-f]{32})(?:/artifacts)?/?$")
 NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")  # the second, for an alias
 # Beside the model's own files: our evidence, and a note that some MLflow releases add to a download.
-NOT_THE_MODEL = ("transparency", "registered_model_meta")
+NOT_THE_MODEL = {"transparency", "registered_model_meta"}
 
 
 @dataclass(frozen=True)
@@ -89,20 +90,27 @@ def _not_found(client: mlflow.MlflowClient, name: str, number: str | None, alias
 
 
 def download(version: Version, folder: Path) -> Path:
-    """Copy the version's files into `folder`, and return the directory that holds its MLmodel."""
+    """Copy the model's files into `folder`, and return the directory that holds its MLmodel.
+
+    The evidence stays behind: it grows with every audit, and another may be writing it.
+    """
+    folder.mkdir(exist_ok=True)
     with store_errors():
         try:
-            root = Path(mlflow.artifacts.download_artifacts(version.location, dst_path=str(folder)))
+            files = get_artifact_repository(version.location)
+            names = {PurePosixPath(entry.path).name for entry in files.list_artifacts()} - NOT_THE_MODEL
+            wanted = names if "MLmodel" in names else ()
+            copies = {name: Path(files.download_artifacts(name, str(folder))) for name in wanted}
         except (MlflowException, FileNotFoundError) as error:
             if not is_absent(error):
                 raise
-            root = folder
-    if not (root / "MLmodel").is_file():
+            copies = {}
+    if not copies:
         raise InputError(
             f"{version.uri} has no MLmodel file at {redact(version.location)}. "
             "Check that its files still exist and can be reached from here, or register the model again."
         )
-    return root
+    return copies["MLmodel"].parent
 
 
 def is_absent(error: Exception) -> bool:

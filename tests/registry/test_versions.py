@@ -21,6 +21,8 @@ OPTIONS = {"serialization_format": "cloudpickle", "pip_requirements": []}
 @pytest.fixture
 def saved(tmp_path):
     mlflow.sklearn.save_model(MODEL, tmp_path / "saved", **OPTIONS)
+    (tmp_path / "saved" / "notes").mkdir()
+    (tmp_path / "saved" / "notes" / "read me.txt").write_text("A file in a folder.")
     return tmp_path / "saved"
 
 
@@ -52,6 +54,8 @@ def test_every_kind_of_version_loads(backend, saved, request, capfd):
         logged.model_id,
         None,
     ]
+    assert {fingerprint(versions[place]) for place in (1, 2, 4)} == {fingerprint_files(saved)}
+    assert len({fingerprint(versions[place]) for place in (0, 3, 5)}) == 1
     assert resolve(f"models:/{name}/latest") == versions[-1]
     assert capfd.readouterr() == ("", "")
 
@@ -66,7 +70,7 @@ def test_every_kind_of_version_loads(backend, saved, request, capfd):
 
 def test_any_change_to_a_model_file_changes_the_fingerprint(saved):
     seen = [fingerprint_files(saved)]
-    for path in sorted(saved.iterdir()):
+    for path in sorted(filter(Path.is_file, saved.rglob("*"))):
         path.write_bytes(path.read_bytes() + b" ")
         seen.append(fingerprint_files(saved))
     (saved / "code" / "transparency").mkdir(parents=True)

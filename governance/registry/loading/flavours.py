@@ -37,13 +37,12 @@ class Loaded:
         """The fields of `runners.Facts`, as far as this model tells them."""
         raw, facts = self.raw, {}
         first = _first_step(raw)
-        if _is(first, "xgboost"):
-            facts = _xgboost_facts(first.get_booster() if hasattr(first, "get_booster") else first)
-        elif _is(first, "lightgbm"):
-            facts = _lightgbm_facts(getattr(first, "booster_", first))
+        if _is(first, "xgboost") or _is(first, "lightgbm"):
+            facts = _booster_facts(first)
         elif hasattr(raw, "n_features_in_"):
             names = _plain(getattr(raw, "feature_names_in_", ()))
             facts = {"names": names, "width": int(raw.n_features_in_), "levels": dict(_levels(raw, names))}
+            facts["passed_categories"] = dict(_passed_categories(raw))
         example = getattr(self.pyfunc, "input_example", None)
         if isinstance(example, np.ndarray) and example.ndim == 2 and example.dtype.kind in "iuf":
             facts["typical"] = _plain(np.median(example, axis=0))
@@ -65,7 +64,7 @@ class Loaded:
     def call(self, method: str, data: pd.DataFrame | np.ndarray) -> pd.DataFrame:
         """The answer of `served`, `raw` or `probabilities`. Columns that have no name are numbered."""
         if method == "served":
-            answer = self.pyfunc.predict(data)
+            answer = self.pyfunc.predict(_records(data) if self._takes_records() else data)
         elif method == "probabilities":
             answer = self.raw.predict_proba(data)
         elif _is(self.raw, "xgboost", "Booster"):
@@ -77,9 +76,20 @@ class Loaded:
         if isinstance(answer, dict):
             answer = {name: np.asarray(values).reshape(len(data), -1) for name, values in answer.items()}
             return pd.concat([_named(name, values) for name, values in answer.items()], axis=1)
+        if isinstance(answer, list) and answer and hasattr(answer[0], "model_dump"):
+            answer = [record.model_dump() for record in answer]
         if isinstance(answer, pd.Series) and len(answer) and np.ndim(answer.iloc[0]):
             answer = answer.tolist()
         return pd.DataFrame(answer).reset_index(drop=True).infer_objects()
+
+    def _takes_records(self) -> bool:
+        """Whether its type hint is a list of pydantic models."""
+        schema = self.pyfunc.metadata.get_input_schema()
+        return schema is not None and hasattr(schema.inputs[0].type, "properties")
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
 def _named(name: str, values: np.ndarray) -> pd.DataFrame:
@@ -144,6 +154,28 @@ def _levels(step: Any, names: tuple[str, ...]) -> Iterator[tuple[str, tuple[Any,
         yield from ((name, _plain(step.categories_[place])) for place, name in enumerate(names))
 
 
+def _passed_categories(model: Any) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    """The training levels of each category column that a ColumnTransformer passes on to a booster."""
+    steps = [step for _, step in getattr(_inside(model), "steps", ())]
+    if len(steps) != 2 or not _is(steps[0], "sklearn", "ColumnTransformer"):
+        return
+    facts = _booster_facts(_inside(steps[1]))
+    places, levels = facts.get("category_places", ()), facts.get("category_levels", ())
+    for label, step, _ in steps[0].transformers_:
+        if _is(step, "sklearn", "FunctionTransformer") and step.func is None and len(places) == len(levels):
+            for place, name in enumerate(
+                getattr(step, "feature_names_in_", ()), steps[0].output_indices_[label].start
+            ):
+                if place in places:
+                    yield name, levels[places.index(place)]
+
+
+def _booster_facts(model: Any) -> dict[str, Any]:
+    if _is(model, "xgboost"):
+        return _xgboost_facts(model.get_booster() if hasattr(model, "get_booster") else model)
+    return _lightgbm_facts(getattr(model, "booster_", model)) if _is(model, "lightgbm") else {}
+
+
 def _task(objective: str) -> str:
     return next((task for task, names in OBJECTIVES.items() if objective in names), "regression")
 
@@ -180,7 +212,9 @@ def _lightgbm_facts(booster: Any) -> dict[str, Any]:
         "width": len(names),
         "spaces_lost": True,
         # Columns that were declared categorical but held numbers are passed as numbers.
-        "category_places": tuple(place for place in declared if isinstance(place, int)) if stored else (),
+        "category_places": tuple(sorted(place for place in declared if isinstance(place, int)))
+        if stored
+        else (),
         "category_levels": stored,
         "task": task,
         "classes": tuple(range(count)),

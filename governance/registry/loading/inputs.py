@@ -6,7 +6,7 @@ from typing import cast, get_args
 
 import numpy as np
 import pandas as pd
-from mlflow.types import Schema
+from mlflow.types.schema import Object, Schema
 
 from governance.errors import InputError
 from governance.registry.loading.runners import Facts
@@ -150,6 +150,10 @@ def read_signature(schema: Schema | None) -> Declared:
     if schema is None:
         return Declared()
     specs = schema.inputs
+    if len(specs) == 1 and specs[0].name is None and isinstance(specs[0].type, Object):  # a list of records
+        fields = specs[0].type.properties
+        inputs = [Expected(each.name, _column_type(each.name, each.dtype), each.required) for each in fields]
+        return Declared(_within_limit(inputs), tuple(each.name for each in fields))
     if not schema.is_tensor_spec():
         inputs = [
             Expected(str(spec.name), _column_type(spec.name, spec.type), spec.required) for spec in specs
@@ -209,6 +213,11 @@ def complete(declared: Declared, facts: Facts) -> Inputs:
         columns = [replace(each, name=name) for each, name in zip(columns, facts.names, strict=True)]
         labels = facts.names
     columns = [replace(each, levels=_present(facts.levels.get(each.name, ()))) for each in columns]
+    passed = facts.passed_categories
+    columns = [
+        replace(each, levels=passed[each.name], categorical=True) if each.name in passed else each
+        for each in columns
+    ]
     columns = _with_categories(columns, [each.type == "string" for each in columns], facts)
     return Inputs(tuple(columns), labels, declared.tensor, bool(declared.inputs), facts)
 

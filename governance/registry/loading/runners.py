@@ -6,11 +6,11 @@ import pickle
 import subprocess
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
-from threading import Lock
+from threading import Lock, RLock
 from typing import Any, Literal
 
 import numpy as np
@@ -24,6 +24,8 @@ from governance.tabular import Level, Task
 
 Method = Literal["served", "raw", "probabilities"]
 
+_one_at_a_time = RLock()  # silence holds for the whole process
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -35,6 +37,7 @@ class Facts:
     levels: Mapping[str, tuple[Any, ...]] = field(default_factory=dict, repr=False)  # of its encoders
     category_places: tuple[int, ...] = ()  # the inputs that it takes as pandas categories
     category_levels: tuple[tuple[Level, ...], ...] = field(default=(), repr=False)
+    passed_categories: Mapping[str, tuple[Level, ...]] = field(default_factory=dict, repr=False)  # by name
     typical: tuple[float, ...] = field(default=(), repr=False)  # a value of each input, if they have no names
     task: Task | None = None
     classes: tuple[Level, ...] = ()
@@ -69,17 +72,12 @@ def _raised(kind: str, count: int) -> InputError:
 @contextmanager
 def _silence() -> Iterator[None]:
     """What a model prints, logs or warns of could be a row."""
-    before = logging.root.manager.disable
-    logging.disable()
-    try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            redirect_stdout(io.StringIO()),
-            redirect_stderr(io.StringIO()),
-        ):
-            yield
-    finally:
-        logging.disable(before)
+    with _one_at_a_time, warnings.catch_warnings(action="ignore"), ExitStack() as restore:
+        restore.enter_context(redirect_stdout(io.StringIO()))
+        restore.enter_context(redirect_stderr(io.StringIO()))
+        restore.callback(logging.disable, logging.root.manager.disable)
+        logging.disable()
+        yield
 
 
 def run_here(root: Path) -> Runner:
@@ -89,11 +87,10 @@ def run_here(root: Path) -> Runner:
             facts = Facts(**model.facts())
     except (Exception, SystemExit) as error:
         raise LoadError(type(error).__name__, str(error)) from None
-    lock = Lock()
 
     def call(method: Method, data: pd.DataFrame | np.ndarray) -> pd.DataFrame:
         try:
-            with lock, _silence():
+            with _silence():
                 return model.call(method, data.copy())  # some models write to their input
         except (Exception, SystemExit) as error:
             raise _raised(type(error).__name__, len(data)) from None

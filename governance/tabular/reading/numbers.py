@@ -109,14 +109,12 @@ def _settle(source: Source, column: str, unclear: pa.Array, whole: bool) -> list
     if len(shown := _marks_in(source, (column,))) == 1:
         return list(shown)
     points = not pc.match_substring(unclear, ",").true_count
-    if points and not source.separator:  # a workbook's or JSON's own numbers
-        return ["."]
     shown = _marks_in(source, tuple(dict.fromkeys(source.columns)))
     # Semicolons come with decimal commas. Elsewhere a point is what programs write.
     if points and source.separator != ";" and "," not in shown:
         return ["."]
-    # Between commas, 1,2 in another column may be a list, which is too little to multiply this one on.
-    if len(shown) == 1 and (whole or not points or source.separator != ","):
+    # Where points are usual, 1,2 in another column may be a list: too little to multiply this one on.
+    if len(shown) == 1 and (whole or not points or source.separator in (";", "\t")):
         return list(shown)
     if whole and pc.ends_with(unclear, "000").false_count:
         return ["," if points else "."]

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 
 import lightgbm
+import mlflow
 import numpy as np
 import pandas as pd
+import pydantic
 import pytest
 import xgboost
 from mlflow.models import infer_signature
+from mlflow.pyfunc.utils import pyfunc
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
@@ -15,6 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from governance.errors import InputError
+from governance.registry.loading import load_model
+from governance.registry.versions import Version
 
 NUMBERS = ["age years", "income", "rate"]
 INPUTS = [*NUMBERS, "region"]
@@ -113,6 +118,21 @@ def lightgbm_with_ordered_and_numbered_categories(rows):
     return Case(model, model.predict(frame), "amount", ())
 
 
+def passed_on_to(booster, rows):
+    frame = with_categories(rows).astype({"age years": "category"})
+    steps = [(StandardScaler(), ["income", "rate"]), ("passthrough", ["region", "age years"])]
+    model = make_pipeline(make_column_transformer(*steps).set_output(transform="pandas"), booster)
+    return Case(model.fit(frame, rows["label"]), model.predict_proba(frame)[:, 1])
+
+
+def pipeline_into_xgboost(rows):
+    return passed_on_to(xgboost.XGBClassifier(**FEW, enable_categorical=True), rows)
+
+
+def pipeline_into_lightgbm(rows):
+    return passed_on_to(lightgbm.LGBMClassifier(**FEW, **QUIET), rows)
+
+
 CASES = [
     pipeline,
     pipeline_that_serves_probabilities,
@@ -126,6 +146,8 @@ CASES = [
     lightgbm_classifier,
     lightgbm_booster,
     lightgbm_with_ordered_and_numbered_categories,
+    pipeline_into_xgboost,
+    pipeline_into_lightgbm,
 ]
 
 
@@ -182,6 +204,25 @@ def test_a_model_without_names_gets_columns_by_position_and_never_the_target(
 def test_columns_that_cannot_be_the_positional_ones_are_refused(nameless, columns, message, people, prepare):
     with pytest.raises(InputError, match=message):
         prepare(nameless[0], people[columns])
+
+
+def test_a_model_of_pydantic_records_takes_their_fields(people, tmp_path):
+    class Person(pydantic.BaseModel):
+        rate: float
+        region: str | None = None
+
+    class Answer(pydantic.BaseModel):
+        risk: float
+
+    @pyfunc
+    def predict(model_input: list[Person]) -> list[Answer]:
+        return [Answer(risk=person.rate / (2 if person.region is None else 1)) for person in model_input]
+
+    mlflow.pyfunc.save_model(tmp_path / "model", python_model=predict, pip_requirements=[])
+    known = people["region"] != "EU"
+    with load_model(Version("model", 1, None, None, str(tmp_path / "model"))) as model:
+        prepared = model.prepare(model.read(people.assign(region=people["region"].where(known))))
+        np.testing.assert_allclose(prepared.box(prepared.rows.inputs), people["rate"] / (2 - known))
 
 
 def test_named_tensors_are_columns(people, prepare):
