@@ -32,4 +32,4 @@ def centred(values: np.ndarray) -> np.ndarray:
 
     Adding anything to every class's score changes no probability, so only these differences have a meaning.
     """
-    return values - values.mean(axis=0) if len(values) > 1 else values
+    return values - sum(values) / len(values) if len(values) > 1 else values

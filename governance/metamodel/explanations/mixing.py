@@ -9,12 +9,13 @@ to interpolate to rounding error. Nothing here depends on which other rows are i
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from math import prod
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from governance.meijer.catalogue import FAMILIES
-from governance.metamodel.expression import Apply, Inputs, Leaf, Node, Sum, Term, columns_of
+from governance.metamodel.expression import Apply, Factor, Inputs, Node, Sum, Term, columns_of
 
 Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -53,22 +54,42 @@ class Mixer:
             self._players[id(node)] = frozenset(map(self._player, columns_of(node)))
         return self._players[id(node)]
 
-    def mean(self, factors: Sequence[Leaf | Apply], own: frozenset[int]) -> np.ndarray:
-        """Shape (rows,): the mean of the product over the reference, with the features `own` from the row."""
-        inside, outside, mixed = self._sides(factors, own)
-        scale = self._combined(np.multiply, inside)[: self.row_count]
-        weights = self._combined(np.multiply, outside)[self.row_count :] / (self.count - self.row_count)
-        if not mixed:
-            return scale * weights.sum()
+    def worths(self, coefficient: float, factors: Sequence[Factor], players: list[int]) -> np.ndarray:
+        """Shape (subsets, rows): the product's mean over the reference, with a subset taken from the row."""
+        # First, for each subset, the product of the factors that lie wholly within it.
+        within = np.empty((1 << len(players), self.count))
+        within[0] = 1
+        for place, player in enumerate(players):
+            alone = self._combined(np.multiply, [one for one in factors if self.players(one) == {player}])
+            np.multiply(within[: 1 << place], alone, out=within[1 << place : 2 << place])
+        coefficient *= prod(float(self._value(one)[0]) for one in factors if not self.players(one))
+        subsets, split = np.arange(len(within)), np.zeros(len(within), dtype=bool)
+        joint = [one for one in factors if len(self.players(one)) > 1]
+        for factor in joint:
+            bits = sum(1 << players.index(player) for player in self.players(factor))
+            within[subsets & bits == bits] *= self._value(factor)
+            split |= (subsets & bits != bits) & (subsets & bits != 0)
+
+        scales, weights = within[:, : self.row_count], within[::-1, self.row_count :]
+        share = coefficient / weights.shape[1]
+        worths = scales * (share * weights.sum(axis=1))[:, None]
+        for subset in np.flatnonzero(split):
+            own = frozenset(player for place, player in enumerate(players) if subset >> place & 1)
+            mixed = self._sides(joint, own)[2]
+            worths[subset] = scales[subset] * self._mixed_sums(mixed, own, share * weights[subset])
+        return worths
+
+    def _mixed_sums(self, mixed: list[Apply], own: frozenset[int], weights: np.ndarray) -> np.ndarray:
+        """Shape (rows,): the weighted sum over the reference of functions with features on both sides."""
         if len(mixed) > 1 or (separated := self._separate(mixed[0], own)) is None:
-            return scale * self._every_pair(mixed, own, weights)
+            return self._every_pair(mixed, own, weights)
         b, inverse = np.unique(separated.b, return_inverse=True)
         weights = np.bincount(inverse, weights)
         a, known = separated.a[: self.row_count], np.unique(separated.a[self.row_count :])
         if mixed[0].family in HINGES and not self._sides(mixed[0].argument.terms, own)[2]:
-            return scale * _hinge_sums(mixed[0], a + mixed[0].argument.constant, b, weights)
+            return _hinge_sums(mixed[0], a + mixed[0].argument.constant, b, weights)
         a, inverse = np.unique(a, return_inverse=True)
-        return scale * _smooth_sums(separated.kernel, a, known, b, weights)[inverse]
+        return _smooth_sums(separated.kernel, a, known, b, weights)[inverse]
 
     def _player(self, column: str) -> int:
         return int(self.schema.feature_index[self.schema.position[column]])

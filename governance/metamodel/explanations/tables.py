@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
@@ -10,7 +13,9 @@ import pandas as pd
 from governance.errors import InputError
 from governance.metamodel.explanations.classes import centred, chosen
 from governance.metamodel.explanations.derivatives import gradients
-from governance.metamodel.explanations.shapley import dividends
+from governance.metamodel.explanations.mixing import Mixer
+from governance.metamodel.explanations.shapley import Shares, joint_effects, shapley_values
+from governance.metamodel.expression import Sum
 from governance.tabular import Column, Level, Schema
 
 if TYPE_CHECKING:
@@ -43,14 +48,14 @@ def contributions(
 ) -> pd.DataFrame:
     which, names = chosen(metamodel, rows, of), _names(metamodel)
     table = np.zeros((len(rows), len(names)))
-    for feature, values in _shapley(metamodel, rows, reference).items():
+    for (feature,), values in _gathered(shapley_values, metamodel, rows, reference).items():
         table[:, feature] = values[which, np.arange(len(rows))]
     return pd.DataFrame(table, rows.index, names)
 
 
 def importances(metamodel: Metamodel, rows: pd.DataFrame, reference: Reference) -> pd.Series:
     table = pd.Series(0.0, pd.Index(_names(metamodel), name="feature"), name="importance")
-    for feature, values in _shapley(metamodel, _some(rows), reference).items():
+    for (feature,), values in _gathered(shapley_values, metamodel, _some(rows), reference).items():
         table.iloc[feature] = np.abs(values).mean()
     return table
 
@@ -58,11 +63,10 @@ def importances(metamodel: Metamodel, rows: pd.DataFrame, reference: Reference) 
 def interactions(metamodel: Metamodel, rows: pd.DataFrame, order: int, reference: Reference) -> pd.Series:
     if not isinstance(order, int | np.integer) or order < 2:
         raise InputError(f"order is how many features act together, 2 or more; got {order!r}.")
-    names = _names(metamodel)
+    names, split = _names(metamodel), partial(joint_effects, order=order)
     strengths = {
         tuple(names[feature] for feature in subset): np.abs(values).mean()
-        for subset, values in sorted(_dividends(metamodel, _some(rows), reference).items())
-        if len(subset) == order
+        for subset, values in _gathered(split, metamodel, _some(rows), reference).items()
     }
     index = pd.MultiIndex.from_tuples(list(strengths), names=[None] * order)
     table = pd.Series(list(strengths.values()), index, dtype=float, name="strength")
@@ -107,23 +111,16 @@ def _reference(metamodel: Metamodel, rows: pd.DataFrame, reference: Reference) -
     return typical_row(metamodel.schema)
 
 
-def _dividends(
-    metamodel: Metamodel, rows: pd.DataFrame, reference: Reference
+def _gathered(
+    split: Callable[[Sum, Mixer], Shares], metamodel: Metamodel, rows: pd.DataFrame, reference: Reference
 ) -> dict[tuple[int, ...], np.ndarray]:
-    """For each set of features that act together, its dividends with shape (equations, rows)."""
+    """For each set of features that gets a share, its total with shape (equations, rows)."""
     inputs, others = metamodel.inputs(rows), metamodel.inputs(_reference(metamodel, rows, reference))
     if not inputs.values:
         return {}
-    found = [dividends(expression, inputs, others) for expression in metamodel.expressions]
-    nothing = np.zeros(len(rows))
-    subsets = sorted(set().union(*found))
-    return {subset: centred(np.array([one.get(subset, nothing) for one in found])) for subset in subsets}
-
-
-def _shapley(metamodel: Metamodel, rows: pd.DataFrame, reference: Reference) -> dict[int, np.ndarray]:
-    """For each feature in use, its equal share of every dividend that it has a part in."""
-    shares: dict[int, np.ndarray] = {}
-    for subset, values in _dividends(metamodel, rows, reference).items():
-        for feature in subset:
-            shares[feature] = shares.get(feature, 0.0) + values / len(subset)
-    return shares
+    mixer, shape = Mixer(inputs, others), (len(metamodel.expressions), len(rows))
+    totals: dict[tuple[int, ...], np.ndarray] = defaultdict(lambda: np.zeros(shape))
+    for place, expression in enumerate(metamodel.expressions):
+        for features, share in split(expression, mixer):
+            totals[features][place] += share
+    return {features: centred(totals[features]) for features in sorted(totals)}
