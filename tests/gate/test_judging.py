@@ -152,7 +152,7 @@ def test_two_policies_give_the_worse_of_their_verdicts(measures, clean_data, fir
     )
 
 
-@pytest.mark.parametrize(("threshold", "likely"), [(0.9, "pass"), (0.948, "fail")])
+@pytest.mark.parametrize(("threshold", "likely"), [(0.9, "pass"), (0.944, "fail")])
 def test_about_that_many_more_rows_settle_a_check(measured, clean_data, people, risk, threshold, likely):
     policy = load_policy({"thresholds": {"r2": threshold}})
 
