@@ -122,9 +122,11 @@ def _one_hot_groups(names: list[str], ones: np.ndarray) -> list[tuple[str, ...]]
             continue
         members, open_to = [int(first)], free & (totals > 0) & (together[first] == 0)
         open_to[:first] = False
-        while open_to.any():
+        uncovered = count - totals[first]
+        while 0 < uncovered <= totals @ open_to:
             members.append(int(open_to.argmax()))
             open_to &= together[members[-1]] == 0
-        if len(members) > 1 and totals[members].sum() == count:
+            uncovered -= totals[members[-1]]
+        if len(members) > 1 and not uncovered:
             take(members)
     return groups

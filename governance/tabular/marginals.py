@@ -31,10 +31,13 @@ def summarise(rows: pd.DataFrame, schema: Schema) -> tuple[Marginal, ...]:
     for feature in schema.features:
         columns = [schema[name] for name in feature.columns]
         coarse = np.array([_coarse(column, column.encode(distinct)) for column in columns]).T
-        tally = pd.DataFrame(coarse).value_counts(dropna=False).sort_index()
+        # One number tells the states apart, since a one-hot group has at most one flag set.
+        _, first, tally = np.unique(
+            coarse @ np.arange(1, len(columns) + 1), return_index=True, return_counts=True
+        )
         found = [
             (tuple(map(_decode, columns, state)), int(count))
-            for state, count in tally.items()
+            for state, count in zip(coarse[first], tally, strict=True)
             if count >= MIN_SHARED and not (columns[0].kind == "category" and state[0] < 0)
         ]
         states, counts = zip(*found, strict=True) if found else ((), ())
@@ -66,10 +69,13 @@ def _coarse(column: Column, values: np.ndarray) -> np.ndarray:
         return values
     coarse = values.clip(column.low, column.high)
     order = finite[np.argsort(values[finite])]
-    for members in np.array_split(order, max(1, min(MAX_BINS, len(order) // MIN_SHARED))):
-        low, middle, high = values[members[[0, len(members) // 2, -1]]]
-        shared = low == high or (values[finite] == middle).sum() >= MIN_SHARED
-        coarse[members] = middle if shared else round_between(low, high)
+    ranked, bins = values[order], max(1, min(MAX_BINS, len(order) // MIN_SHARED))
+    edges = np.arange(bins + 1) * len(order) // bins
+    low, middle, high = ranked[edges[:-1]], ranked[(edges[:-1] + edges[1:]) // 2], ranked[edges[1:] - 1]
+    sharing = np.searchsorted(ranked, middle, "right") - np.searchsorted(ranked, middle, "left")
+    for place in np.flatnonzero((sharing < MIN_SHARED) & (low < high)):
+        middle[place] = round_between(low[place], high[place])
+    coarse[order] = np.repeat(middle, np.diff(edges))
     return coarse
 
 

@@ -40,12 +40,14 @@ def swap(
     `donor` has shape (n,), or (n, features) for a donor of each feature. Dtypes are kept, only values
     that occur are drawn, and a one-hot group moves as one.
     """
-    donors = np.broadcast_to(donor.reshape(len(base), -1), swapped.shape)
+    sources = np.where(np.ascontiguousarray(swapped.T), donor.T, base)  # (features, n)
     columns = {}
     for label, values in rows.items():
-        feature = schema.feature_index[schema.position[str(label)]]
-        source = np.where(swapped[:, feature], donors[:, feature], base)
-        columns[label] = pd.Series(values.array.take(source), dtype=values.dtype, copy=False)
+        source = sources[schema.feature_index[schema.position[str(label)]]]
+        if isinstance(values.dtype, np.dtype) and values.dtype != object:
+            columns[label] = values.to_numpy()[source]
+        else:  # a Series is slow to make, and only it keeps pandas from choosing another dtype
+            columns[label] = pd.Series(values.array.take(source), dtype=values.dtype, copy=False)
     return pd.DataFrame(columns)
 
 

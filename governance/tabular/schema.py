@@ -95,6 +95,8 @@ def as_level(value: object) -> Level:
 
 
 def as_floats(values: pd.Series) -> np.ndarray:
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return values.to_numpy(dtype=float)  # asking for `na_value` is slow, and wide tables do it often
     return values.to_numpy(dtype=float, na_value=np.nan)
 
 

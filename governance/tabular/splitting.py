@@ -82,7 +82,7 @@ def _value_hashes(values: pd.Series) -> np.ndarray:
     else:
         codes, distinct = pd.factorize(values)
         hashes = hash_array(np.array([*map(str, distinct), ""], dtype=object), categorize=False)[codes]
-    return np.where(values.isna(), np.uint64(1), hashes)
+    return np.where(pd.isna(values.array), np.uint64(1), hashes)
 
 
 def _mix(first: np.ndarray, second: np.ndarray) -> np.ndarray:
