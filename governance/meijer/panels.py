@@ -73,7 +73,5 @@ def integrate(integrand: Integrand, part: Part, low: float, high: float, t: np.n
         if (tail <= 10 * noise + 1e-14 * sizes).all() or high - low < 1e-3:
             return [Panel(low, high, coefficients, trusted_parts(noise + tail, sizes), level, trend)]
     middle = (low + high) / 2
-    halves = zip(
-        (low, middle), (middle, high), np.split(t, [np.searchsorted(t, middle, "right")]), strict=True
-    )
-    return [panel for *ends, some in halves if len(some) for panel in integrate(integrand, part, *ends, some)]
+    halves = ((low, middle, t[t <= middle]), (middle, high, t[t > middle]))
+    return [panel for half in halves if len(half[2]) for panel in integrate(integrand, part, *half)]

@@ -193,7 +193,7 @@ def test_the_gradient_at_zero():
 def test_familiar_functions(lists, form, doubles_only):
     function, points = MeijerG(*lists), np.geomspace(3e-3, 300, 200)
     for found, exact in ((function, form), (function.derivative, form.diff(x))):
-        expected = sympy.lambdify(x, exact, "scipy")(points)
+        expected = sympy.lambdify(x, exact, [{"expint": special.expn}, "scipy"])(points)
         np.testing.assert_allclose(found(points), expected, rtol=1e-10, atol=1e-12)
     assert function.to_sympy() == form
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from governance.tabular import Column, Level, Schema
 if TYPE_CHECKING:
     from governance.metamodel.model import Metamodel
 
-Reference = pd.DataFrame | Literal["typical"] | None
+Reference: TypeAlias = pd.DataFrame | Literal["typical"] | None
 RankBy = Literal["contributions", "gradients"]
 
 
