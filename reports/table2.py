@@ -100,7 +100,8 @@ and if, with its limits lifted, it stays within 1% of the function's range out t
 
 ## Polynomials
 
-The paper's polynomials are at most cubic, which is {CUBIC} nodes. The sizes reached are in brackets.
+The paper's polynomials are at most cubic, which is {CUBIC} nodes; in nested form as many nodes can hold a
+higher degree. The sizes reached are in brackets.
 
 {table(powers, polynomial)}
 
