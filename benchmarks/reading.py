@@ -57,9 +57,8 @@ def main() -> None:
             for kind in ("parquet", "csv"):
                 path = Path(folder, f"rows.{kind}")
                 (seconds, peak), (whole, most) = pool.map(measure, ("ours", "pandas"), (path, path))
-                print(
-                    f"| {count:,} | {kind} | {seconds:.2f} | {seconds / whole:.1f}× | {peak:.2f} | {most:.2f} |"
-                )
+                ratio = seconds / whole
+                print(f"| {count:,} | {kind} | {seconds:.2f} | {ratio:.1f}× | {peak:.2f} | {most:.2f} |")
 
 
 if __name__ == "__main__":

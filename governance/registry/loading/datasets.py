@@ -48,13 +48,13 @@ def logged_data(version: Version) -> Iterator[tuple[str, str]]:
         return
     with store_errors():
         try:
-            logged = mlflow.MlflowClient().get_run(version.run_id).inputs.dataset_inputs
+            inputs = mlflow.MlflowClient().get_run(version.run_id).inputs
         except MlflowException as error:
             if error.error_code not in NOT_FOUND:
                 raise
             return
     for each in sorted(
-        logged,
+        inputs.dataset_inputs if inputs else (),
         key=lambda each: (not any(tag.value.lower() in CONTEXTS for tag in each.tags), each.dataset.name),
     ):
         source = json.loads(each.dataset.source)

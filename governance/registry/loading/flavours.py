@@ -183,7 +183,7 @@ def _task(objective: str) -> str:
 def _xgboost_facts(booster: Any) -> dict[str, Any]:
     learner = json.loads(booster.save_config())["learner"]
     places = tuple(place for place, kind in enumerate(booster.feature_types or ()) if kind == "c")
-    stored = []
+    stored: list[tuple[str, Any]] = []
     if places and hasattr(booster, "get_categories"):  # from XGBoost 3.1
         categories = booster.get_categories(export_to_arrow=True)
         stored = [] if categories.empty() else categories.to_arrow()

@@ -2,30 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast, get_args
 
 import numpy as np
 import pandas as pd
-from mlflow.types.schema import Object, Schema
 
 from governance.errors import InputError
 from governance.registry.loading.runners import Facts
+from governance.registry.loading.signatures import Declared, within_limit
 from governance.tabular import Level
 from governance.tabular.reading import Expected, Table, data_columns, find_columns, read_column
 from governance.tabular.reading.columns import DTYPES, INTEGERS, read_cells
-from governance.tabular.signature import InputType
 from governance.tabular.splitting import MIN_DISTINCT_ROWS
 
-MAX_INPUTS = 5_000
-
-
-@dataclass(frozen=True)
-class Declared:
-    """What a signature says. `labels` is empty if it names no columns, and `inputs` if there is none."""
-
-    inputs: tuple[Expected, ...] = ()
-    labels: tuple[str | int, ...] = ()
-    tensor: np.dtype | None = None  # of the one array that the model takes
+OTHER_SCALE = 5  # times larger or smaller than every value of a column is more than drift
 
 
 @dataclass(frozen=True)
@@ -76,7 +65,7 @@ class Inputs:
         find_columns(table.source, columns, "")  # refuses a name that comes twice
         if set(columns) == set(map(str, range(len(columns)))):
             columns.sort(key=int)
-        wanted = self.columns or _within_limit([Expected(column) for column in columns])
+        wanted = self.columns or within_limit([Expected(column) for column in columns])
         if len(columns) != len(wanted):
             without = [column for column in columns if column not in context]
             if len(without) != len(wanted):
@@ -92,11 +81,6 @@ class Inputs:
         values = {}
         for column, expected in found.items():
             values[expected.name] = cells = read_column(table, column, expected)
-            if expected.required and expected.type in INTEGERS and cells.hasnans:
-                advice = (
-                    "The signature's integers cannot be missing: fill it, or log the model with `double`."
-                )
-                raise table.refuse(column, cells.isna().to_numpy(), "has a missing value", advice)
             if self.tensor is not None and self.tensor.kind in "iu":
                 if (bad := cells.to_numpy() != cells.to_numpy(self.tensor)).any():
                     raise table.refuse(column, bad, f"has a number too large for {self.tensor}", "Mend it.")
@@ -105,10 +89,23 @@ class Inputs:
                     f"The model goes by the category codes of {column!r}, and does not store their levels. "
                     "Give a DataFrame with the categories of training, or train with XGBoost 3.1 or later."
                 )
-        frame = pd.DataFrame(values)
-        if not self.labels and len(self.facts.typical) == len(values) and len(frame) >= MIN_DISTINCT_ROWS:
-            _check_order(frame, np.array(self.facts.typical), table.name)
-        return frame
+        return pd.DataFrame(values)
+
+    def check_order(self, rows: pd.DataFrame, name: str) -> None:
+        """Refuse a positional column on another scale than in training, if another column has that scale."""
+        typical = np.array(self.facts.typical)
+        if self.labels or len(typical) != rows.shape[1] or len(rows) < MIN_DISTINCT_ROWS:
+            return
+        numbers = rows.apply(pd.to_numeric, errors="coerce").astype(float)
+        low, high = numbers.min().to_numpy(), numbers.max().to_numpy()
+        small = np.abs(typical) > OTHER_SCALE * np.maximum(-low, high)
+        large = np.abs(typical) * OTHER_SCALE < np.maximum(low, -high)
+        for place in np.flatnonzero((high > low) & (small | (large & (typical != 0)))):
+            if ((low <= typical[place]) & (typical[place] <= high)).any():
+                raise InputError(
+                    f"The model takes its columns by position, and {rows.columns[place]!r} of {name} is far "
+                    f"from what its column {place + 1} held in training. Give them in the order of training."
+                )
 
     def hand_over(self, rows: pd.DataFrame, found: Sequence[Expected]) -> pd.DataFrame | np.ndarray:
         """Rows that were read here, or mixed from such rows, as the model takes them."""
@@ -131,84 +128,13 @@ class Inputs:
         return frame.set_axis(range(len(names)), axis=1)
 
 
-def _check_order(frame: pd.DataFrame, typical: np.ndarray, name: str) -> None:
-    """Refuse a column far from the training value at its place, if another column holds that value."""
-    numbers = frame.apply(pd.to_numeric, errors="coerce").astype(float)
-    low, high = numbers.min().to_numpy(), numbers.max().to_numpy()
-    with np.errstate(invalid="ignore"):
-        far = (high > low) & ((typical < 2 * low - high) | (typical > 2 * high - low))
-    for place in np.flatnonzero(far):
-        if ((low <= typical[place]) & (typical[place] <= high)).any():
-            raise InputError(
-                f"The model takes its columns by position, and {frame.columns[place]!r} of {name} is far "
-                f"from what its column {place + 1} held in training. Give them in the order of training."
-            )
-
-
-def read_signature(schema: Schema | None) -> Declared:
-    """Refuses a model that does not take a table, before any of its code is run."""
-    if schema is None:
-        return Declared()
-    specs = schema.inputs
-    if len(specs) == 1 and specs[0].name is None and isinstance(specs[0].type, Object):  # a list of records
-        fields = specs[0].type.properties
-        inputs = [Expected(each.name, _column_type(each.name, each.dtype), each.required) for each in fields]
-        return Declared(_within_limit(inputs), tuple(each.name for each in fields))
-    if not schema.is_tensor_spec():
-        inputs = [
-            Expected(str(spec.name), _column_type(spec.name, spec.type), spec.required) for spec in specs
-        ]
-        return Declared(
-            _within_limit(inputs), tuple(schema.input_names()) if schema.has_input_names() else ()
-        )
-    if schema.has_input_names() and all(spec.shape in ((-1,), (-1, 1)) for spec in specs):
-        inputs = [Expected(spec.name, _tensor_type(spec.type)) for spec in specs]
-        return Declared(_within_limit(inputs), tuple(schema.input_names()))
-    shape = specs[0].shape
-    if schema.has_input_names() or len(shape) != 2 or shape[0] != -1:
-        raise InputError(
-            f"The model takes a tensor of shape {shape}, not a table. An audit needs a column signature, "
-            "or one unnamed tensor of shape (-1, columns)."
-        )
-    inputs = [
-        Expected(str(place), _tensor_type(specs[0].type)) for place in range(min(shape[1], MAX_INPUTS + 1))
-    ]
-    return Declared(_within_limit(inputs), tensor=specs[0].type)
-
-
-def _column_type(name: str | None, declared: object) -> InputType:
-    kind = getattr(declared, "name", type(declared).__name__).lower().replace("anytype", "any")
-    if kind not in get_args(InputType):
-        raise InputError(
-            f"The model's input {name!r} has type {kind}. An audit takes numbers, booleans, text and dates."
-        )
-    return cast(InputType, kind)
-
-
-def _tensor_type(dtype: np.dtype) -> InputType:
-    if dtype.kind in "iu":
-        return "long" if dtype.itemsize > 4 or dtype == np.uint32 else "integer"
-    if dtype.kind == "f":
-        return "double" if dtype.itemsize > 4 else "float"
-    kinds: dict[str, InputType] = {"b": "boolean", "U": "string", "M": "datetime"}
-    return kinds.get(dtype.kind, "any")
-
-
-def _within_limit(inputs: Sequence[Expected]) -> tuple[Expected, ...]:
-    if len(inputs) > MAX_INPUTS:
-        raise InputError(
-            f"The model takes more than {MAX_INPUTS:,} columns, which is the limit. Audit a smaller one."
-        )
-    return tuple(inputs)
-
-
 def complete(declared: Declared, facts: Facts) -> Inputs:
     """Add the names and levels that only the raw model knows. A loader's own code may change its inputs."""
     if facts.own_loader:
         facts = Facts()
     columns, labels = list(declared.inputs), declared.labels
     if not columns:
-        columns = list(_within_limit([Expected(str(place)) for place in range(facts.width or 0)]))
+        columns = list(within_limit([Expected(str(place)) for place in range(facts.width or 0)]))
     if not labels and facts.names and len(facts.names) == len(columns):
         columns = [replace(each, name=name) for each, name in zip(columns, facts.names, strict=True)]
         labels = facts.names

@@ -15,10 +15,11 @@ from mlflow.exceptions import MlflowException
 from governance.errors import InputError
 from governance.registry.loading.datasets import fetch, logged_data
 from governance.registry.loading.environment import Environment, start
-from governance.registry.loading.inputs import Inputs, complete, read_signature
+from governance.registry.loading.inputs import Inputs, complete
 from governance.registry.loading.outputs import Asked
 from governance.registry.loading.runners import Method, Runner
 from governance.registry.loading.scores import make_black_box
+from governance.registry.loading.signatures import read_signature
 from governance.registry.versions import Version, download, fingerprint_files
 from governance.tabular import BlackBox, Level, Rows, Task
 from governance.tabular.reading import (
@@ -105,6 +106,7 @@ class Model:
         beside = find_columns(table.source, context, "the policy names it")
         found = self._inputs.find(table, target, beside)
         inputs = self._inputs.read(table, found)
+        self._inputs.check_order(inputs, table.name)
         expected = list(found.values())
 
         def call(method: Method, frame: pd.DataFrame) -> pd.DataFrame:

@@ -138,11 +138,13 @@ def _class_of(column: str) -> str:
 
 def _infer_task(values: pd.Series, outcomes: Sequence[Level] | None) -> tuple[Task, tuple[str, ...]]:
     if values.between(0, 1).all():
-        if outcomes is not None:
-            return "binary" if len(outcomes) <= 2 else "regression", ()
-        return "binary", (
-            "The output lies in [0, 1] and is taken as a probability; `task` can say otherwise.",
-        )
+        if outcomes is None:
+            return "binary", (
+                "The output lies in [0, 1] and is taken as a probability. `task` can change that.",
+            )
+        if len(outcomes) <= 2 or all(find_class(label, (0, 1)) is not None for label in outcomes):
+            return "binary", ()
+        return "regression", ("The target has more than two values, so the output is taken as an amount.",)
     if (
         (values == values.round()).all()
         and values.nunique() <= MAX_CLASSES

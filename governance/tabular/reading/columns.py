@@ -62,7 +62,11 @@ def read_cells(table: Table, column: str, expected: Expected) -> np.ndarray | pd
         raise InputError(
             f"Column {column!r} of {table.name} has type {stored}, and the model takes {kind}. Convert it."
         ) from None
-    return _as_type(table, column, numbers.to_numpy(zero_copy_only=False), kind)
+    values = numbers.to_numpy(zero_copy_only=False)
+    if expected.required and kind in INTEGERS and (missing := np.isnan(values)).any():
+        advice = "The signature's integers cannot be missing: fill it, or log the model with `double`."
+        raise table.refuse(column, missing, "has a missing value", advice)
+    return _as_type(table, column, values, kind)
 
 
 def _as_type(table: Table, column: str, values: np.ndarray, kind: str) -> np.ndarray:

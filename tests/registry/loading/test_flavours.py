@@ -206,6 +206,18 @@ def test_columns_that_cannot_be_the_positional_ones_are_refused(nameless, column
         prepare(nameless[0], people[columns])
 
 
+def test_drift_is_not_taken_for_another_order(nameless, people, prepare):
+    old = people[NUMBERS].assign(**{"age years": people["age years"] % 3 + 90, "rate": people["rate"] * 100})
+    assert len(prepare(nameless[0], old).rows) == len(people)
+
+
+def test_the_inputs_of_a_batch_are_read_without_calling_the_model(people, load):
+    model = load(lambda rows: 1 / 0)
+    batches = model.read_batches(people[["rate", "label"]], 300)
+    inputs = pd.concat([model.inputs_of(batch, target="label") for batch in batches], ignore_index=True)
+    pd.testing.assert_frame_equal(inputs, people[["rate"]])
+
+
 def test_a_model_of_pydantic_records_takes_their_fields(people, tmp_path):
     class Person(pydantic.BaseModel):
         rate: float

@@ -36,7 +36,7 @@ def column(read, file):
         (["inf", "-Infinity", "n/a", "1E3", "999"], "double", {}, [np.inf, -np.inf, NAN, 1000, 999]),
         (["12.0", "1e3"], "integer", {}, [12, 1000]),
         (["9007199254740993"], "long", {}, [9007199254740993]),
-        (["1", ""], "long", {}, [1, NAN]),
+        (["1", ""], "long", {"required": False}, [1, NAN]),
         (["Yes", "no", "T", "0", "1.0"], "boolean", {}, [True, False, True, False, True]),
         (["yes", "no"], "any", {}, ["yes", "no"]),
         (["007", "12"], "any", {}, ["007", "12"]),
