@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterator
-
-import numpy as np
+from statistics import linear_regression
 
 from governance.auditing.record import Audit
 from governance.gate import Check, shortfall
 from governance.report.checks import describe_check, part_of, worst_first
 from governance.report.numbers import fixed, number, percent
-from governance.report.wording import listed
+from governance.report.wording import count, in_prose, listed
 from governance.tabular import significant
 
 ON_PROBES = ("probe_r2", "probe_agreement")
@@ -52,11 +51,9 @@ def _outside_equation(audit: Audit, failed: list[Check]) -> Iterator[str]:
         detail = f" ({failure.detail})" if failure.detail else ""
         yield f"Mend the data, which fails an expectation: {failure.description}{detail}."
     if any(check.measure == "local_fidelity" for check in failed):
-        unfaithful = sum(program.status == "unfaithful" for program in audit.programs)
         yield (
-            f"No short program follows the model near {unfaithful} of the {len(audit.programs)} rows "
-            "explained, and a larger equation does not change that. Train a smoother model, or one with "
-            "fewer features."
+            "Train a smoother model, or one with fewer features. Short programs do not follow this one "
+            "closely enough near single rows, and a larger equation does not change that."
         )
 
 
@@ -69,22 +66,28 @@ def _more_evidence(audit: Audit, unsettled: list[Check]) -> Iterator[str]:
         # One check that is heading for a fail decides the verdict. Otherwise all must pass.
         failing = [pair for pair in needs if pair[0].likely == "fail"]
         need, check = (min if failing else max)(failing or needs, key=lambda pair: pair[0].more)
-        text = describe_check(check)
-        action = f"Audit with about {need.more:,} more rows"
-        if unit == "programs":
-            action = f"Raise programs in the policy by about {need.more:,}"
-        rest = ", and so would the other open checks" if len(needs) > 1 and not failing else ""
-        rest = rest if len(needs) == len(unsettled) else ""
-        yield f"{action}. If {text.title} stays at {text.value}, it would then {need.likely}{rest}."
-    for check in [check for check, need in found if need is None][:3]:
-        text = describe_check(check)
-        if check.value is None:
-            yield f"Audit on data in which {text.title} can be measured: {check.note or 'it has no value'}."
+        stays = f"{_title(check)} stays at {describe_check(check).value}"
+        more = f"about {need.more:,} more {unit}"
+        if failing:
+            yield f"Do not count on more {unit} alone: if {stays}, {more} would make it a fail."
         else:
-            yield (
-                f"No amount of data that an audit reads is likely to settle {text.title}, at {text.value} "
-                f"against {text.threshold}. It needs a wider margin: a closer equation or a simpler model."
-            )
+            rest = ", and so would the other inconclusive checks" if 1 < len(needs) == len(unsettled) else ""
+            where = " (the policy's key programs)" if unit == "programs" else ""
+            yield f"Audit with {more}{where}. If {stays}, it would then pass{rest}."
+    stuck = [check for check, need in found if need is None]
+    if blank := [check for check in stuck if check.value is None]:
+        others = f" and {count(len(blank) - 1, 'other check')}" if blank[1:] else ""
+        why = f" ({blank[0].note})" if blank[0].note else ""
+        yield f"Audit on data in which {_title(blank[0])}{others} can be measured{why}."
+    if close := [_title(check) for check in stuck if check.value is not None]:
+        yield (
+            f"Widen the margin of {listed(close, most=3)} with a closer explanation or a simpler model: "
+            "more evidence, up to the most that an audit takes, is unlikely to be enough."
+        )
+
+
+def _title(check: Check) -> str:
+    return in_prose(describe_check(check).title)
 
 
 def _unseen_rows(audit: Audit, missed: list[Check]) -> Iterator[str]:
@@ -92,7 +95,7 @@ def _unseen_rows(audit: Audit, missed: list[Check]) -> Iterator[str]:
         return
     if (accuracy.model.value or 0) > (accuracy.equation.value or 0):
         yield (
-            f"If the model was trained on these rows, audit on others. Its AUC of "
+            "If the model was trained on these rows, audit on others. Its AUC of "
             f"{fixed(accuracy.model.value)}, against the equation's {fixed(accuracy.equation.value)}, "
             "may come from having seen their labels."
         )
@@ -108,22 +111,21 @@ def _larger_size(audit: Audit, missed: list[Check]) -> Iterator[str]:
         )
         yield f"A larger size is unlikely to help: the search stopped at {size} of {budget} nodes.{wider}"
         return
-    traced = [check for check in missed if check.measure in BY_SIZE and not part_of(check)]
+    traced = [check for check in missed if check.name in BY_SIZE and check.low is not None]
     if not traced:
         if budget < MAX_SIZE:
             yield f"Try a max_size of {min(MAX_SIZE, 2 * budget)}: the equation has used its {budget} nodes."
         return
     needed, check = max(((size_needed(audit, check), check) for check in traced), key=lambda pair: pair[0])
-    text = describe_check(check)
     if needed <= (furthest := min(MAX_SIZE, MAX_GROWTH * size)):
         yield (
             f"Raise max_size to about {max(needed, budget + 10):.0f}. If fidelity keeps growing as it does "
-            f"up to {size} nodes, {text.title} clears its threshold there. That is an extrapolation."
+            f"up to {size} nodes, {_title(check)} clears its threshold there; that is an extrapolation."
         )
     else:
         yield (
-            f"A larger size is unlikely to be enough: on its trend up to {size} nodes, {text.title} does not "
-            f"clear {text.threshold[2:]} with its whole interval by {furthest:,} nodes."
+            f"A larger size is unlikely to be enough: on its trend up to {size} nodes, {_title(check)} "
+            f"does not clear its threshold by {furthest:,} nodes."
         )
 
 
@@ -138,7 +140,7 @@ def size_needed(audit: Audit, check: Check) -> float:
     ]
     if len({size for size, _ in points}) < 2 or check.threshold >= 1:
         return math.inf
-    slope = np.polyfit(*np.transpose(points), deg=1)[0]
+    slope = linear_regression([size for size, _ in points], [left for _, left in points]).slope
     growth = math.log((1 - check.threshold) / (1 - check.low)) / slope if slope < 0 else math.inf
     return significant(audit.equation_size * math.exp(growth) * 1.05, 2) if growth < 10 else math.inf
 

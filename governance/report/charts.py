@@ -8,6 +8,7 @@ import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -20,16 +21,18 @@ from matplotlib.ticker import MaxNLocator
 from governance.auditing.views import Band, Curve, Fit, Roc
 from governance.report.numbers import day, tick
 
+Look = dict[Any, Any]  # matplotlib's settings by name
+
 WIDTH, HEIGHT = 280, 190  # in CSS pixels, at the narrowest
 PLOT = (38, 34, 8, 8)  # the margins: left, bottom, right, top
 ROW = 17  # of one level; report.css lays the names out to match
 NAMES = 140
 EQUATION, MODEL, MUTED, RULE, SPREAD = "#14487f", "#b4bcc6", "#59636f", "#e6e9ed", "#d5dae0"
 BLUES = ("#dfe9f5", "#b0c8e4")
-AS_MODEL = {"color": MODEL, "linewidth": 4.5, "markersize": 10, "markeredgewidth": 0}
-AS_EQUATION = {"color": EQUATION, "linewidth": 1.5, "markersize": 4.5, "markeredgewidth": 0}
-AS_GUIDE = {"color": MUTED, "linewidth": 0.8, "dashes": (4, 3)}
-STYLE = {
+AS_MODEL: Look = {"color": MODEL, "linewidth": 4.5, "markersize": 10, "markeredgewidth": 0}
+AS_EQUATION: Look = {"color": EQUATION, "linewidth": 1.5, "markersize": 4.5, "markeredgewidth": 0}
+AS_GUIDE: Look = {"color": MUTED, "linewidth": 0.8, "dashes": (4, 3)}
+STYLE: Look = {
     "svg.fonttype": "none",
     "svg.hashsalt": "governance",
     "font.size": 10.5,
@@ -159,21 +162,17 @@ def sizes(fits: Sequence[Fit], linear: float | None, threshold: float | None) ->
     axes.plot(nodes, values, "o-", **AS_EQUATION)
     axes.plot(nodes[-1], values[-1], "o", color=EQUATION, markersize=9, fillstyle="none")
     left, right = axes.get_xlim()
+    near = 0.1 * (1 - low)  # the height of a label
     if threshold is not None:
         axes.axhline(threshold, **AS_GUIDE)
-        _label(axes, "threshold", left, threshold, 2, 4 if threshold < 1 - 0.05 * (1 - low) else -11)
+        crowded = linear is not None and 0 < linear - threshold < near
+        _label(axes, "threshold", left, threshold, 2, -11 if crowded else 4)
     if linear is not None and linear >= low:
         axes.axhline(linear, color=MUTED, linewidth=1.2, dashes=(1, 2))
-        # The curve climbs to the right, so the free side of a line is on the right only where it is low.
-        beaten = linear < values[-1] - 0.05 * (1 - low)
-        _label(
-            axes,
-            "linear model",
-            right if beaten else np.mean([left, right]),
-            linear,
-            -2,
-            -11 if beaten else 4,
-        )
+        if linear < values[-1] - near:  # the curve climbs to the right, and has left this line below it
+            _label(axes, "linear model", right, linear, -2, -11)
+        else:
+            _label(axes, "linear model", left, linear, 2, -11 if linear <= (threshold or 0) else 4)
     return _svg(axes)
 
 

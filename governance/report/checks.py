@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from governance.auditing.record import Record
 from governance.gate import MEASURES, Check
-from governance.report.numbers import UNDEFINED, decimals_for, exact, fixed, number
-from governance.report.wording import count, listed
+from governance.report.numbers import HUGE, MAX_DECIMALS, UNDEFINED, decimals_for, exact, fixed
+from governance.report.wording import count, in_prose, listed
+from governance.tabular import significant
 
 SIGNS = {"at least": "≥", "at most": "≤"}
 SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2, "not applicable": 3}
@@ -73,11 +74,11 @@ def reason(record: Record) -> str:
     first, *others = deciding
     if not others:
         return f"{_finding(first)}."
-    named = listed(describe_check(check).title for check in others)
+    named = listed(in_prose(describe_check(check).title) for check in others)
     names = named if len(others) <= 2 and len(named) <= 60 else count(len(others), "other check")
     if record.verdict == "fail":
         return f"{_finding(first)}; {names} {'fails' if len(others) == 1 else 'fail'} too."
-    return f"{_finding(first)}; {names} {'is' if len(others) == 1 else 'are'} open too."
+    return f"{_finding(first)}; {names} {'is' if len(others) == 1 else 'are'} inconclusive too."
 
 
 def _finding(check: Check) -> str:
@@ -91,43 +92,44 @@ def _finding(check: Check) -> str:
             return f"The data fails {text.value} of its {count(check.count, 'expectation')}"
         side = "below the required" if check.direction == "at least" else "above the allowed"
         who = "programs do" if check.measure == "local_fidelity" else "equation does"
-        opening = f"The {who} not follow the model closely enough: " if check.measure in MEASURES else ""
-        return f"{opening}{text.title} is {text.value}, {side} {_threshold(check)}"
+        finding = f"{text.title} is {text.value}, {side} {_threshold(check)}"
+        if check.measure not in MEASURES:
+            return finding
+        return f"The {who} not follow the model closely enough: {in_prose(finding)}"
     if check.value is None or check.low is None or check.high is None:
-        return f"{text.title} cannot be judged" + (f": {check.note}" if check.note else "")
+        return f"{text.title} cannot be judged" + (f" ({check.note})" if check.note else "")
     spans = f"its interval, {text.interval}, spans the threshold of {_threshold(check)}"
-    return f"The evidence does not settle it: {text.title} is {text.value}, but {spans}"
+    return f"The evidence does not settle it: {in_prose(text.title)} is {text.value}, but {spans}"
+
+
+def _limit(check: Check) -> float | None:
+    """The threshold. A forbidden feature's is a computed tolerance, so it is rounded where that is safe."""
+    if check.measure != "forbidden_features" or check.threshold is None:
+        return check.threshold
+    short, value = significant(check.threshold, 2), check.value or 0.0
+    return short if _side(value, short) == _side(value, check.threshold) else check.threshold
 
 
 def _threshold(check: Check) -> str:
-    if check.threshold is None:
+    if (limit := _limit(check)) is None:
         return UNDEFINED
-    if check.measure == "forbidden_features":  # a tolerance for rounding, which nobody chose digit by digit
-        return number(check.threshold, 2)
-    two = fixed(check.threshold, 2)
-    return (
-        two
-        if round(check.threshold, 2) == check.threshold and check.measure not in COUNTS
-        else exact(check.threshold)
-    )
+    return fixed(limit, 2) if 0 < round(limit, 2) == limit < 1 else exact(limit)
 
 
 def _rounded(check: Check) -> list[str]:
     """The value and both ends, with enough decimals to keep each on its own side of the threshold."""
-    values, threshold = (check.value, check.low, check.high), check.threshold
+    values, limit = (check.value, check.low, check.high), _limit(check)
     known = [value for value in values if value is not None]
-    if threshold is None or not known:
+    if limit is None or not known:
         return [fixed(value) for value in values]
-
-    def keeps_sides(decimals: int) -> bool:
-        return all(_side(round(value, decimals), threshold) == _side(value, threshold) for value in known)
-
-    largest = max(map(abs, known))
-    fewest = 0 if check.measure in COUNTS else 3 if largest < 10 else decimals_for(largest)
-    decimals = next((decimals for decimals in range(fewest, 9) if keeps_sides(decimals)), None)
-    if decimals is None:
-        return [UNDEFINED if value is None else exact(value) for value in values]
-    return [fixed(value, decimals) for value in values]
+    scale = max(abs(limit), *map(abs, known))
+    fewest = decimals_for(scale) if scale >= 10 else max(3, decimals_for(scale, 2))
+    for decimals in range(0 if check.measure in COUNTS or not any(known) else fewest, MAX_DECIMALS + 1):
+        if scale < HUGE and all(
+            _side(round(value, decimals), limit) == _side(value, limit) for value in known
+        ):
+            return [fixed(value, decimals) for value in values]
+    return [UNDEFINED if value is None else exact(value) for value in values]
 
 
 def _side(value: float, threshold: float) -> int:

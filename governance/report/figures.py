@@ -30,13 +30,15 @@ def draw(audit: Audit) -> Figures:
     threshold = next((check.threshold for check in audit.checks if check.name == traced), None)
     linear = views.linear.held_out.value if views.linear else None
 
+    like_with_like = sorted(views.curves, key=lambda curve: curve.kind == "category")  # for even rows
+
     def roc(truth: str) -> str:
         curves = [curve for curve in views.rocs if curve.truth == truth]
         return charts.roc(curves) if curves else ""
 
     with charts.house_style():
         return Figures(
-            effects=[(curve, charts.effect(curve, (min(outputs), max(outputs)))) for curve in views.curves],
+            effects=[(curve, charts.effect(curve, (min(outputs), max(outputs)))) for curve in like_with_like],
             agreement=charts.agreement(views.bands) if views.bands else "",
             disagreement=charts.disagreement(views.bands, audit.measures.cut_off.value)
             if views.bands

@@ -24,6 +24,9 @@ def break_term(mathml: str) -> tuple[str, Markup]:
     root = fromstring(mathml)
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
+    for radical in list(root.iter("msqrt")):  # its sign takes a mathematical font, which a reader may lack
+        radical.tag = "mrow"
+        radical[:] = [_element("mtext", "√("), *radical[0], _element("mtext", ")")]
     nodes = list(root)
     sign = nodes.pop(0).text if _is(nodes[0], "+−") else ""
     return sign or "", Markup(_broken(nodes, []))
@@ -54,8 +57,8 @@ def _broken(nodes: list[Element], closing: list[Element]) -> str:
     ):
         *parts, last = _split(nodes, cut)
         if parts:
-            inside = "".join(_broken(part, []) for part in parts) + _broken(last, closing)
-            return f'<span class="{kind}">{inside}</span>'
+            pieces = "".join(_broken(part, []) for part in parts) + _broken(last, closing)
+            return f'<span class="{kind}">{pieces}</span>'
     for place, node in enumerate(nodes):
         if opened := _opened(node):
             before, inside, after = opened
@@ -73,11 +76,9 @@ def _split(nodes: list[Element], cut: Callable[[int], bool]) -> list[list[Elemen
 
 
 def _opened(node: Element) -> tuple[list[Element], list[Element], list[Element]] | None:
-    """What comes before, inside and after a bracket, a bracket's power, or a root."""
+    """What comes before, inside and after a bracket or a bracket's power."""
     if node.tag == "mrow":
         return [node[0]], node[1:-1], [node[-1]]
-    if node.tag == "msqrt":
-        return [_element("mtext", "√(")], list(node[0]), [_element("mtext", ")")]
     if node.tag == "msup" and (base := node[0][0]).tag == "mrow":
         raised = Element("msup")
         raised.extend([base[-1], node[1]])

@@ -68,14 +68,12 @@ def render_description(record: Record, extra_lines: Sequence[str] = ()) -> str:
 
     The version's page cannot show a table, and it clips a long description, so the link comes first.
     """
-    heading = f"**{_heading(record, 100)}**"
+    heading = f"**{_heading(record, 100)}** · {record.created:%Y-%m-%d}"
     if record.report_link:
         heading += f" · [Open the transparency report]({quote(record.report_link, safe='#/%:?=&')})"
     whole = [check for check in worst_first(record.checks) if not part_of(check) and check.value is not None]
     figures = [f"{text.title} {text.value}" for text in map(describe_check, whole[:MAX_HEADLINES])]
-    facts = _within(
-        " · ".join([*figures, count(record.equation_size, "node"), f"{record.created:%Y-%m-%d}"]), 250
-    )
+    facts = _within(" · ".join([*figures, count(record.equation_size, "node")]), 250)
     why = _within(reason(record), MAX_DESCRIPTION - len(heading) - len(facts) - 4)
     return "\n\n".join([heading, why, facts, *map(escape, extra_lines)])
 

@@ -9,6 +9,7 @@ import numpy as np
 from governance.tabular import significant
 
 UNDEFINED = "–"
+HUGE, MAX_DECIMALS = 1e12, 8
 LAST_DAY = (date.max - date(1970, 1, 1)).days
 FIRST_DAY = (date.min - date(1970, 1, 1)).days
 
@@ -20,7 +21,7 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def exact(value: float) -> str:
     """The shortest text that is this number. Four digits take no separator, since they may be a year."""
-    if value and not 1e-5 <= abs(value) < 1e12:
+    if value and not 1e-5 <= abs(value) < HUGE:
         return _scientific(value)
     if abs(value) >= 1e4:
         return _minus(f"{value:,}".removesuffix(".0"))
@@ -28,10 +29,14 @@ def exact(value: float) -> str:
 
 
 def fixed(value: float | None, decimals: int = 3) -> str:
-    """So many decimals, for figures that line up in a column."""
+    """So many decimals, for figures that line up in a column; at extreme scales, four digits instead."""
     if value is None:
         return UNDEFINED
-    return number(value) if abs(value) >= 1e12 else _minus(f"{round(value, decimals) + 0.0:,.{decimals}f}")
+    return (
+        number(value, 4)
+        if abs(value) >= HUGE or decimals > MAX_DECIMALS
+        else _minus(f"{round(value, decimals) + 0.0:,.{decimals}f}")
+    )
 
 
 def decimals_for(scale: float, digits: int = 3) -> int:

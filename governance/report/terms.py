@@ -105,7 +105,7 @@ def _course(term: Term, column: Column, equation: Metamodel, units: Mapping[str,
         Inputs(equation.schema, {column.name: grid}, {column.name: np.zeros(len(grid), bool)})
     )
     steps = np.diff(values)
-    moving = np.flatnonzero(np.abs(steps) > FLAT * np.ptp(values) / len(grid))
+    moving = np.flatnonzero(np.abs(steps) > FLAT * np.ptp(values) / len(grid)).tolist()
     runs = [(rising, [*places]) for rising, places in groupby(moving, key=lambda place: steps[place] > 0)]
 
     def at(place: int) -> str:
@@ -121,7 +121,7 @@ def _course(term: Term, column: Column, equation: Metamodel, units: Mapping[str,
         return f"{'rises' if rising else 'falls'} by {number(change, 2)}"
 
     if len(runs) > 2 and abs(steps.sum()) >= CONSISTENT * np.abs(steps).sum():
-        whole = course(steps.sum() > 0, [*moving])
+        whole = course(steps.sum() > 0, moving)
         span = f"from {at(moving[0])} to {at(moving[-1] + 1)}"
         return f"this {whole} as {column.name} goes {span}, though not steadily"
     if not 1 <= len(runs) <= 2:

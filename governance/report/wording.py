@@ -17,6 +17,11 @@ def listed(items: Iterable[object], word: str = "and", *, most: int = 6) -> str:
     return f" {word} ".join(filter(None, (", ".join(texts[:-1]), *texts[-1:])))
 
 
+def in_prose(title: str) -> str:
+    """A title as it reads inside a sentence: "local fidelity", but "AUC gap"."""
+    return title[0].lower() + title[1:] if title[1:2].islower() else title
+
+
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 

@@ -10,6 +10,7 @@ from scipy.special import expit, softmax
 from governance.auditing import AuditedModel, Subject, examine
 from governance.gate import Check, load_policy
 from governance.gate.catalogue import CONDITIONS, MEASURES
+from governance.report import render_html
 from governance.tabular import BlackBox, Rows
 
 MARKUP = '<img src=x onerror="alert(1)"></script>'
@@ -101,6 +102,19 @@ def labels_only():
 @pytest.fixture(params=["passed", "hostile", "multiclass", "regression", "labels_only"])
 def any_audit(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def rendered():
+    """`render_html`, once for each audit that the tests share."""
+    pages = {}
+
+    def render(audit):
+        if id(audit) not in pages:
+            pages[id(audit)] = audit, render_html(audit)  # holding the audit keeps its id from being reused
+        return pages[id(audit)][1]
+
+    return render
 
 
 @pytest.fixture(scope="session")

@@ -56,7 +56,7 @@ def test_the_open_check_that_needs_most_rows_sets_their_number(judged, check):
 
 def test_more_rows_are_not_sold_as_a_cure_for_a_value_that_misses(judged, check):
     steps = next_steps(judged(check("r2", 0.88, 0.85, 0.91, 0.9, "inconclusive")))
-    assert "would then fail" in steps[0]
+    assert "would make it a fail" in steps[0]
     assert any("size" in step for step in steps[1:])
 
 

@@ -26,17 +26,16 @@ from governance.metamodel.expression import (
     Variable,
     affine,
 )
-from governance.report import render_html
 from governance.tabular import describe, summarise
 
 
-def watch(page):
-    """The page's script errors, dialogs and requests, as they come."""
+def watch(context):
+    """Every page's script errors, dialogs and content refusals, and its requests, as they come."""
     trouble, requests = [], []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda said: "Content Security Policy" in said.text and trouble.append(said.text))
-    page.on("request", lambda request: requests.append(request))
+    context.on("weberror", lambda error: trouble.append(error.error))
+    context.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    context.on("console", lambda said: "Content Security Policy" in said.text and trouble.append(said.text))
+    context.on("request", lambda request: requests.append(request))
     return trouble, requests
 
 
@@ -55,14 +54,14 @@ def enter(frame, audit, row):
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(browser, rendered, tmp_path):
     """Open an audit's report. It must raise no error and ask for nothing but itself."""
     opened = []
 
     def open_report(audit, width=625, **options):
-        (tmp_path / "report.html").write_text(render_html(audit), encoding="utf-8")
+        (tmp_path / "report.html").write_text(rendered(audit), encoding="utf-8")
         page = browser.new_page(viewport={"width": width, "height": 520}, **options)
-        opened.append((page, *watch(page)))
+        opened.append((page, *watch(page.context)))
         page.goto((tmp_path / "report.html").as_uri())
         return page
 
@@ -87,15 +86,16 @@ def test_one_click_from_the_version_s_page_opens_a_working_report(browser, serve
         )
     audit = governance.audit("models:/in-the-browser/1", inputs, policy={"max_size": 30, "programs": 10})
 
-    page = browser.new_page(viewport={"width": 1280, "height": 900})
-    trouble, requests = watch(page)
+    page = browser.new_context(viewport={"width": 1280, "height": 900}).new_page()
+    trouble, requests = watch(page.context)
     # MLflow's own page may look for news and fonts. Nothing leaves this machine, and every try is recorded.
-    page.route(
+    page.context.route(
         lambda url: url.startswith("http") and not url.startswith(server_uri), lambda route: route.abort()
     )
     page.goto(f"{server_uri}/#/models/in-the-browser/versions/1")
-    page.get_by_role("link", name="Open the transparency report").click(timeout=90_000)
-    frame = page.frame_locator("iframe[sandbox]")
+    with page.expect_popup(timeout=90_000) as new_tab:
+        page.get_by_role("link", name="Open the transparency report").click(timeout=90_000)
+    frame = new_tab.value.frame_locator("iframe[sandbox]")
     assert frame.locator(".verdict strong").inner_text(timeout=90_000) == "Pass"
     assert frame.locator("h1").inner_text().split() == ["in-the-browser", "version", "1"]
     assert frame.locator(".formula").count() == len(audit.equation.written_terms()[0])
@@ -119,7 +119,7 @@ def test_one_click_from_the_version_s_page_opens_a_working_report(browser, serve
 def test_the_first_screen_holds_the_verdict_and_nothing_overflows(show, any_audit):
     page = show(any_audit)
     assert page.locator("#verdict .checks").evaluate("one => one.getBoundingClientRect().bottom") <= 520
-    for width in (625, 1200):
+    for width in (480, 625, 1200):
         page.set_viewport_size({"width": width, "height": 520})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 

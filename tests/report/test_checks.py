@@ -32,6 +32,15 @@ def test_rounding_never_moves_a_number_onto_or_over_its_threshold(check, thresho
     assert (shown < limit, shown > limit) == (value < threshold, value > threshold)
 
 
+def test_a_rounded_tolerance_does_not_hide_a_miss(check):
+    far, near = (
+        describe_check(check("forbidden_features[sex]", value, value, value, 1.26e-5, "fail"))
+        for value in (0.4, 1.28e-5)
+    )
+    assert (far.value, far.interval, far.threshold) == ("0.400", "", "≤ 0.000013")
+    assert read(near.value) > read(near.threshold[2:])
+
+
 def test_the_reason_for_a_fail_names_the_failures_and_not_the_open_checks(check, judged):
     audit = judged(
         check("auc_agreement", 0.95, 0.94, 0.96, 0.95, "inconclusive"),
@@ -45,7 +54,7 @@ def test_the_reason_for_an_open_verdict_gives_the_interval_or_why_there_is_none(
     spanning = judged(check("r2", 0.91, 0.89996, 0.93, 0.9, "inconclusive"))
     assert "0.89996 to 0.93000, spans the threshold of 0.90" in reason(spanning)
     undefined = judged(check("r2", None, None, None, 0.9, "inconclusive", "the output is constant"))
-    assert reason(undefined) == "R² cannot be judged: the output is constant."
+    assert reason(undefined) == "R² cannot be judged (the output is constant)."
 
 
 def test_a_pass_counts_only_the_checks_that_apply(check, judged):

@@ -52,7 +52,7 @@ def test_breaking_a_term_keeps_every_symbol_in_order_and_in_short_pieces(rng):
         assert piece[0] not in ")]},"
 
 
-def test_a_root_too_long_for_a_line_gets_brackets():
+def test_a_root_is_written_with_brackets():
     inside = Sum(1, (Term(2, (OneOf("job", LEVELS),)),))
     assert re.fullmatch(
         r"√\(2·\[job.*\]\+1\)", plain(break_term(mathml_of(Term(1, (Apply("power", inside, (0.5,)),))))[1])

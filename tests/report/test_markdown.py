@@ -44,7 +44,8 @@ def test_plain_names_stay_as_they_are():
 
 def test_the_description_gives_verdict_model_figures_and_link(passed):
     text = render_description(replace(passed, report_link=LINK))
-    assert text.startswith(f"**Pass: credit version 3** · [Open the transparency report]({LINK})")
+    assert text.startswith("**Pass: credit version 3**")
+    assert f"[Open the transparency report]({LINK})" in text.splitlines()[0]
     assert reason(passed) in text
     assert f"R² {passed.checks[0].value:.3f}" in text
 

@@ -30,12 +30,12 @@ def block(page, name):
 
 
 @pytest.fixture(scope="module")
-def page(passed):
-    return render_html(passed)
+def page(passed, rendered):
+    return rendered(passed)
 
 
-def test_every_kind_of_model_gets_a_whole_report(any_audit):
-    page = render_html(any_audit)
+def test_every_kind_of_model_gets_a_whole_report(any_audit, rendered):
+    page = rendered(any_audit)
     text = text_of(page)
     assert all(one.replace("\u202e", "�") in text for one in (reason(any_audit), *next_steps(any_audit)))
     assert page.count('class="chart"') >= 4
@@ -67,9 +67,9 @@ def test_the_worked_case_adds_up(any_audit):
 
 
 @pytest.mark.parametrize("name", ["passed", "regression", "labels_only"])
-def test_the_printed_policy_loads_as_the_audit_s_own(request, name, tmp_path):
+def test_the_printed_policy_loads_as_the_audit_s_own(request, name, rendered, tmp_path):
     audit = request.getfixturevalue(name)
-    (tmp_path / "policy.yaml").write_text(block(render_html(audit), "policy"), encoding="utf-8")
+    (tmp_path / "policy.yaml").write_text(block(rendered(audit), "policy"), encoding="utf-8")
     assert load_policy(tmp_path / "policy.yaml") == audit.policy
 
 

@@ -15,6 +15,7 @@ from governance.auditing.views import Views, make_views
 from governance.auditing.views.agreement import make_bands, roc_points
 from governance.auditing.views.baseline import fit_linear
 from governance.auditing.views.binning import bins
+from governance.auditing.views.curves import make_curves
 from governance.metamodel import Metamodel
 from governance.metamodel.expression import OneOf, Sum, Term, Variable
 from governance.tabular import MIN_SHARED, BlackBox, Rows, describe
@@ -70,6 +71,15 @@ def test_curves_follow_the_model_and_the_equation_apart(views):
     assert [point.state for point in curves["code"].points] == [10, 20, 70]
     first, second = curves["kind"].points  # five rows are too few for a point
     assert (first.state, first.model - second.model) == ("x", pytest.approx(1, abs=0.01))
+
+
+def test_a_curve_of_many_levels_keeps_the_one_that_matters():
+    rows = pd.DataFrame({"town": np.repeat([f"t{number}" for number in range(20)], np.arange(40, 20, -1))})
+    rows["x"] = np.arange(len(rows))
+    equation = Metamodel(describe(rows), "regression", (), "identity", (Sum(0.0),))
+    box = BlackBox(lambda rows: (rows["town"] == "t19").to_numpy(float), "regression")
+    (curve,) = make_curves(box, equation, rows, ["town"], np.random.default_rng(0), 10_000)
+    assert (curve.points[0].state, curve.points[0].model, curve.omitted) == ("t19", 1, 10)
 
 
 def test_the_error_lies_in_the_feature_left_out(views):

@@ -14,7 +14,7 @@ from governance.metamodel import Metamodel
 from governance.tabular import MIN_SHARED, BlackBox, Column, row_hashes, swap
 
 MAX_CURVES = 6
-MAX_LEVELS = 10
+MAX_LEVELS = 10  # in a chart, chosen from the CELLS commonest
 BACKGROUND = 100  # the rows that each point is a mean over
 TAIL = 0.01
 MISSING = "(missing)"
@@ -79,8 +79,10 @@ def _curve(name: str, axis: _Axis, means: np.ndarray, rows: int) -> Curve:
     if kind == "number" or kind == "date":
         missing = points.pop() if points[-1].state == MISSING else None
         return Curve(name, kind, tuple(points), missing, output)
-    points.sort(key=lambda point: -point.model)
-    return Curve(name, "category", tuple(points), None, output, axis.omitted)
+    usual = np.median([point.model for point in points])
+    points.sort(key=lambda point: -abs(point.model - usual) * math.sqrt(point.share))
+    telling = sorted(points[:MAX_LEVELS], key=lambda point: -point.model)
+    return Curve(name, "category", tuple(telling), None, output, axis.omitted + len(points[MAX_LEVELS:]))
 
 
 def _axis(equation: Metamodel, feature: int, rows: pd.DataFrame, identity: np.ndarray) -> _Axis:
@@ -97,7 +99,7 @@ def _axis(equation: Metamodel, feature: int, rows: pd.DataFrame, identity: np.nd
         if shared(members := present[codes.ravel() == code], identity):
             levels.append((_level(columns, state), members))
     levels.sort(key=lambda level: -len(level[1]))
-    return _Axis(feature, columns, levels[:MAX_LEVELS], len(levels[MAX_LEVELS:]))
+    return _Axis(feature, columns, levels[:CELLS], len(levels[CELLS:]))
 
 
 def _ranges(values: np.ndarray, identity: np.ndarray, *, whole: bool) -> list[tuple[float, np.ndarray]]:

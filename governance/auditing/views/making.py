@@ -21,6 +21,7 @@ MAX_CELLS = 6_000_000  # a wide table gets fewer calls
 SAMPLE = 3000  # of the fitting rows, for the baseline and the terms
 MIN_BASELINE_ROWS = 40
 INTERACTIONS = 6
+NEGLIGIBLE = 0.002  # of the score's standard deviation
 INTERACTION_ROWS = 300
 SUSPECTS = 12  # the features that the error is traced to
 SUSPECT_ROWS = 500
@@ -42,7 +43,7 @@ def make_views(
     """
     rng = np.random.default_rng([seed, 2])
     calls = min(MAX_CALLS if max_calls is None else max_calls, MAX_CALLS, MAX_CELLS // fitting.shape[1])
-    measured = [one.feature for one in measures.importances if one.features == 1]
+    measured = [one.feature for one in measures.importances if one.features == 1 and one.model + one.equation]
     ranked = list(dict.fromkeys([*measured, *equation.features]))
     every = list(dict.fromkeys([*ranked, *(feature.name for feature in equation.schema.features)]))
     sample = fitting.iloc[rng.permutation(len(fitting))[:SAMPLE]].reset_index(drop=True)
@@ -58,7 +59,7 @@ def make_views(
         interactions=_interactions(equation, sample[:INTERACTION_ROWS]),
         terms=_term_effects(equation, sample),
         bands=() if box.labels_only else bands,
-        rocs=() if box.task == "regression" else tuple(_rocs(observations, model)),
+        rocs=() if box.task == "regression" else tuple(_rocs(observations, model, surrogate)),
         sizes=tuple(_fit(one, observations, measures) for one in (*equation.smaller, equation)),
         linear=linear,
         error_sources=_error_sources(box, equation, observations, ranked[:SUSPECTS], rng, calls // 4),
@@ -77,16 +78,17 @@ def _fit(equation: Metamodel, seen: Observations, measures: Measures) -> Fit:
     return Fit(equation.size, *agreements)
 
 
-def _rocs(seen: Observations, decided: np.ndarray) -> Iterator[Roc]:
+def _rocs(seen: Observations, decided: np.ndarray, repeated: np.ndarray) -> Iterator[Roc]:
+    """`decided` are the model's decisions, and `repeated` the equation's."""
     real = seen.real
     if points := roc_points(real.equation, decided, real.clusters.base):
         yield Roc("equation", "decisions", *points)
     if seen.labels is not None:
         known = np.isfinite(seen.labels)
-        scorers: dict[Literal["model", "equation"], np.ndarray] = {
-            "model": real.model,
-            "equation": real.equation,
-        }
+        equation = real.equation
+        if seen.labels_only:  # as in the gate's AUC gap, labels stand against labels
+            equation = repeated if seen.task == "binary" else np.eye(equation.shape[1])[repeated]
+        scorers: dict[Literal["model", "equation"], np.ndarray] = {"model": real.model, "equation": equation}
         for scorer, scores in scorers.items():
             if points := roc_points(scores[known], seen.labels[known], real.clusters.base[known]):
                 yield Roc(scorer, "labels", *points)
@@ -104,7 +106,7 @@ def _term_effects(equation: Metamodel, rows: pd.DataFrame) -> tuple[tuple[TermEf
 
 def _interactions(equation: Metamodel, rows: pd.DataFrame) -> tuple[Weight, ...]:
     strongest = equation.interactions(rows).head(INTERACTIONS).items()
-    floor = 1e-9 * float(np.abs(equation.scores(rows)).mean())
+    floor = NEGLIGIBLE * float(equation.scores(rows).std(axis=0).mean())
     return tuple(Weight(names, significant(weight, 3)) for names, weight in strongest if weight > floor)
 
 
@@ -132,7 +134,5 @@ def _error_sources(
     totals = changes.reshape(len(features), count).mean(axis=1)
     if totals.sum() <= 1e-12 * real.model.var():  # an exact equation leaves only rounding to share out
         return ()
-    shares = (totals / totals.sum()).round(3)
-    return tuple(
-        Weight((features[place],), float(shares[place])) for place in np.argsort(-totals, kind="stable")
-    )
+    shares = zip(features, (totals / totals.sum()).round(3).tolist(), strict=True)
+    return tuple(Weight((name,), share) for name, share in sorted(shares, key=lambda pair: -pair[1]) if share)

@@ -25,7 +25,7 @@ class Curve:
     points: tuple[Point, ...]
     missing: Point | None = None  # of a number or date; among levels it is one of the points
     output: int = 0  # of several classes, the one whose probability the feature moves most
-    omitted: int = 0  # the less common levels that are not among the points
+    omitted: int = 0  # the levels, less common or of less effect, that are not among the points
 
 
 @dataclass(frozen=True)

@@ -63,8 +63,8 @@ function read(form, fields) {
 function show(element, value, valid) {
   const digits = Number(element.dataset.decimals);
   const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
-  const text = Math.abs(value) < 1e12 ? value.toLocaleString("en", options) : value.toExponential(2);
-  element.textContent = valid && Number.isFinite(value) ? text.replace("-", "−") : "–";
+  const text = Math.abs(value) < 1e12 && digits <= 8 ? value.toLocaleString("en", options) : value.toExponential(3);
+  element.textContent = valid && Number.isFinite(value) ? text.replaceAll("-", "−") : "–";
   element.value = valid ? value : "";
   element.classList.toggle("zero", value === 0);
 }
