@@ -1,7 +1,6 @@
 # Third-party packages only: MLflow caches an environment by these lines, so the project's own code would go
 # stale in it. With no `python` key, it takes the version that runs `mlflow run`.
 dependencies:
-  - charset-normalizer>=3.3,<4
   - click>=8.2,<9
   - duckdb>=1.4,<2
   - great-expectations>=1.8,<2
@@ -15,7 +14,7 @@ dependencies:
   - pandas>=2.2.2,<4
   - pyarrow>=16
   - pydantic>=2.8,<3
-  - python-calamine>=0.2
+  - python-calamine>=0.12
   - pyyaml>=6,<7
   - rich>=13.7
   - scikit-learn>=1.5,<2

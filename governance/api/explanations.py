@@ -78,10 +78,7 @@ def explain_batches(
 
 def _tasks(model: Model, data: Data, audit: Audit) -> Iterator[pd.DataFrame]:
     for table in model.read_batches(data, ROWS_PER_READ):
-        # A model that takes columns by position must not be given the labels as one of them.
-        labelled = not model.signature and audit.data.target in table.source.columns
-        rows = model.prepare(table, target=audit.data.target if labelled else None).rows.inputs
-        rows = rows.set_axis(table.positions + 1)
+        rows = model.inputs_of(table, target=audit.data.target).set_axis(table.positions + 1)
         yield from (rows.iloc[start : start + ROWS_PER_TASK] for start in range(0, len(rows), ROWS_PER_TASK))
 
 

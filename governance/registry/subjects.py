@@ -1,11 +1,12 @@
 """Load a version and its data, as the audit's flow wants them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 from governance.auditing import Audit, AuditedModel, Holder, Subject
+from governance.auditing.budget import Budget
 from governance.errors import GovernanceError, Refusal
 from governance.gate import Policy
 from governance.registry.aliases import holder_of
@@ -14,25 +15,28 @@ from governance.registry.evidence import standing_audit
 from governance.registry.loading import Model, load_model
 from governance.registry.versions import Version, resolve
 from governance.stages import log
+from governance.tabular import Level
 from governance.tabular.reading import Table
 
 PolicySource = str | os.PathLike[str] | Mapping[str, Any] | Policy | None
 
 
-def load_under(version: Version, policy: Policy) -> Model:
+def load_under(version: Version, policy: Policy, classes: Sequence[Level] = ()) -> Model:
     return load_model(
         version,
         task=policy.task,
         output_column=policy.output_column,
         positive_class=policy.positive_class,
         environment=policy.environment,
+        classes=classes,
     )
 
 
 def load_audited(version: Version, audit: Audit) -> Model:
     """The model as its audit took it, so that a few new rows cannot make it look like another kind."""
-    settled = {"task": audit.model.task}
-    model = load_under(version, audit.policy.model_copy(update=settled))
+    model = load_under(
+        version, audit.policy.model_copy(update={"task": audit.model.task}), audit.model.classes
+    )
     with ExitStack() as on_refusal:
         on_refusal.enter_context(model)
         if model.fingerprint != audit.model.fingerprint:
@@ -42,7 +46,9 @@ def load_audited(version: Version, audit: Audit) -> Model:
 
 
 def subject_of(model: Model, table: Table, target: str | None, policy: Policy) -> Subject:
-    prepared = model.prepare(table, target=target, context=policy.context_columns)
+    prepared = model.prepare(
+        table, target=target, context=policy.context_columns, max_calls=Budget.of(policy).trial
+    )
     box, version = prepared.box, model.version
     return Subject(
         AuditedModel(

@@ -99,7 +99,15 @@ class Model:
         """The model's columns of a table, without calling it. `target` is left out if the table has it."""
         return self._inputs.read(table, self._inputs.find(table, target, ()))
 
-    def prepare(self, table: Table, *, target: str | None = None, context: Sequence[str] = ()) -> Prepared:
+    def prepare(
+        self,
+        table: Table,
+        *,
+        target: str | None = None,
+        context: Sequence[str] = (),
+        max_calls: int | None = None,
+    ) -> Prepared:
+        """`max_calls` caps the rows that the model is sent to learn how it answers."""
         if target is not None:
             (target,) = find_columns(table.source, [target], "it was named as the target")
         context = list(dict.fromkeys(context))
@@ -121,7 +129,7 @@ class Model:
         blocked = self._inputs.signed or not self._runner.facts.has_probabilities
         served: Method = "raw" if blocked and any(each.categorical for each in expected) else "served"
         outcomes = None if target is None else distinct_labels(table, target)[1]
-        scored = make_black_box(call, served, inputs, self._runner.facts, self._asked, outcomes)
+        scored = make_black_box(call, served, inputs, self._runner.facts, self._asked, outcomes, max_calls)
         segments = {
             name: inputs[found[column].name]
             if column in found

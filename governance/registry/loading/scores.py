@@ -27,6 +27,7 @@ Gap = tuple[float, float]  # the highest probability served as one class, and th
 
 CHECKED_ROWS = 2_000  # enough to see what a library's own class does
 REPEATED_ROWS = 200
+TRIALS = 4  # a row is tried as served, for its probabilities, and twice to see that they repeat
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def make_black_box(
     facts: Facts,
     asked: Asked,
     outcomes: Sequence[Level] | None,
+    max_calls: int | None = None,
 ) -> Scored:
     """Try the model on real rows, and settle how it is called from then on."""
     _within_limit(facts.classes)
@@ -50,6 +52,8 @@ def make_black_box(
     trial = rows.iloc[np.argsort(row_hashes(rows), kind="stable")]
     if not custom:
         trial = trial.iloc[:: max(1, len(trial) // CHECKED_ROWS)]
+    if max_calls is not None:
+        trial = trial.iloc[: max_calls // TRIALS]
     answer = call(served, trial)
     follows, gap, notes = False, None, []
     if facts.has_probabilities and asked.output_column is None and asked.task != "regression":
