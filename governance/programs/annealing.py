@@ -10,9 +10,9 @@ from governance.programs.language import (
     Cells,
     Condition,
     Constant,
-    If,
     Logic,
     children,
+    choice,
     negate,
     replace_at,
     size,
@@ -67,12 +67,22 @@ def _move(node: Condition, literals: Sequence[Condition], room: int, random: Ran
     """`node` grown by at most `room` nodes, shrunk to one of its children, or with its top replaced."""
     below = children(node)
     move = random.choice(["replace", *["grow"] * (room >= 2), *["shrink"] * bool(below)])
+    if move == "grow":
+        return _grow(node, literals, room, random)
+    if not below:
+        return random.choice(literals)
     if move == "shrink":
         return random.choice(below)
-    if move == "grow":
-        if room >= 3 and random.random() < 1 / 3:
-            return If(*random.sample([node, random.choice(literals), random.choice(literals)], 3))
-        return Logic("and" if random.random() < 0.5 else "or", (node, random.choice(literals)))
+    if random.random() < 0.5:
+        # A new top over one child lets a program at its size limit change shape without first getting worse.
+        kept = random.choice(below)
+        return _grow(kept, literals, room + size(node) - size(kept), random)
     if isinstance(node, Logic):
         return Logic("or" if node.operator == "and" else "and", below)
-    return If(*random.sample(below, 3)) if isinstance(node, If) else random.choice(literals)
+    return choice(random.sample(below, 3))
+
+
+def _grow(node: Condition, literals: Sequence[Condition], room: int, random: Random) -> Condition:
+    if room >= 3 and random.random() < 1 / 3:
+        return choice(random.sample([node, random.choice(literals), random.choice(literals)], 3))
+    return Logic("and" if random.random() < 0.5 else "or", (node, random.choice(literals)))

@@ -13,6 +13,7 @@ Binned = tuple[Axis, np.ndarray]  # an axis, and the bin of each neighbour
 
 SAMPLE = 768  # donors that give the cuts
 NEWTON_STEPS = 8
+NEAR = 0.06  # a slope of one digit is tried if it is this near to the fitted one
 
 
 class Pair:
@@ -32,20 +33,26 @@ class Pair:
         product = Arithmetic("*", tuple(map(Variable, self.names)))
         values, known = np.multiply(*self.values), np.multiply(*self.known)
         found = [self._binned(lambda relation, cut: Compare(product, relation, Number(cut)), values, known)]
-        for top, bottom in ((0, 1), (1, 0)):
+        # The smaller column goes on top where it can, as a share reads better than a multiple.
+        smaller = int(np.sum(self.known[1] < self.known[0]) > np.sum(self.known[0] < self.known[1]))
+        for top, bottom in (smaller, 1 - smaller), (1 - smaller, smaller):
             if not (self.values[bottom] < 0).any():
                 return [self._ratio(top, bottom), *found]
         return found
 
     @np.errstate(all="ignore")
     def weighted_sum(self, decisions: np.ndarray, region: np.ndarray) -> list[Binned]:
-        """The sum that best parts the decisions within `region`, if there is one."""
+        """The sum that best parts the decisions within `region`, with its slope rounded in up to two ways."""
         used = region & np.isfinite(self.values[0] + self.values[1])
         weights = _logistic(np.array([values[used] for values in self.values]), decisions[used])
         if not (np.isfinite(weights).all() and weights.all()):
             return []
         first, second = np.argsort(np.abs(weights), kind="stable")
-        slope = significant(weights[second] / weights[first], 2)
+        fitted = weights[second] / weights[first]
+        slopes = dict.fromkeys(significant(fitted, digits) for digits in (1, 2))
+        return [self._sum(first, slope, second) for slope in slopes if abs(slope / fitted - 1) < NEAR]
+
+    def _sum(self, first: int, slope: float, second: int) -> Binned:
         left, right = Variable(self.names[first]), times(abs(slope), self.names[second])
 
         def compare(relation: Relation, cut: float) -> Compare:
@@ -54,7 +61,7 @@ class Pair:
             return Compare(left, relation, plus(right, cut))
 
         values, known = (pair[first] + slope * pair[second] for pair in (self.values, self.known))
-        return [self._binned(compare, values, known)]
+        return self._binned(compare, values, known)
 
     def _binned(
         self, compare: Callable[[Relation, float], Compare], values: np.ndarray, known: np.ndarray

@@ -93,6 +93,7 @@ def ordered_axis(
     return Axis(columns, count + 2, runs, lambda values: edges.searchsorted(values, "right"), predicate)
 
 
+@np.errstate(over="ignore")
 def round_cuts(values: np.ndarray) -> np.ndarray:
     """A round number between each two marks: quantiles, finer in the tails, and around common values."""
     ordered = np.sort(values[np.isfinite(values)])

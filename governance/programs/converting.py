@@ -37,10 +37,12 @@ def from_tree(
     label: Level | None = None,
     cut_off: float | None = None,
     columns: Sequence[str] | None = None,
+    missing: bool = True,
 ) -> Rule:
     """A fitted scikit-learn tree: True where it predicts `label`, or for a regressor at least `cut_off`.
 
     `label` defaults to the second of two classes, and `columns` to the names that the model was fitted on.
+    With `missing=False` the rule reads better, but need not follow the tree where a value is missing.
     """
     if not hasattr(model, "tree_") or model.n_outputs_ != 1:
         raise InputError(
@@ -72,7 +74,7 @@ def from_tree(
             return If(Compare(Variable(name), ">", cut), right, left)
         return If(Compare(Variable(name), "<=", cut), left, right)
 
-    return Rule(simplify(convert(0)))
+    return Rule(simplify(convert(0), () if missing else names))
 
 
 def from_linear(

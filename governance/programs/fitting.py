@@ -21,6 +21,7 @@ from governance.programs.language import (
     mentions,
     replace_at,
     size,
+    walk,
 )
 from governance.programs.neighbours import Neighbourhood
 from governance.programs.scanning import Pick, Scanner, contrasts
@@ -60,7 +61,7 @@ class Fit:
         self.near, self.cells, self.decisions = near, near.cells(), decisions
         self.options, self.seed = options, seed
         self.scanner = Scanner(*near.axes())
-        self._chance = CHANCE / max(1, np.count_nonzero(decisions == rarer(decisions)))
+        self._chance = CHANCE / max(1, int(np.sum(decisions == rarer(decisions))))
         self._paired: set[frozenset[str]] = set()
 
     def program(self) -> Condition:
@@ -74,7 +75,7 @@ class Fit:
             best = min(best, found, key=lambda program: (self._cost(program), size(program)))
             cost = self._cost(best)
             stalled = left < ROUNDS - 1 and cost - floor > PROGRESS * (before - floor)
-            if stalled or not left or self._loss(self.cells.truth(best)) <= floor:
+            if stalled or not (left and leaves(best)) or self._loss(self.cells.truth(best)) <= floor:
                 break
             pool = self._screen_around(best, pool)
         tolerance = 0.0 if self.options.loss else DIGITS_PRICE * self._loss(self.cells.truth(best))
@@ -143,6 +144,8 @@ class Fit:
         options = self.options
         if options.search == "auto":
             front = exact_search(pool, self.cells, self.decisions, options.max_size)
+            if options.max_size > MAX_EXACT_SIZE:
+                front += self._regrouped(pool, front[-1]) + self._regrouped(pool, start)
             start = min([*front, start], key=self._cost)  # the first of equals is the smallest
             if options.max_size <= MAX_EXACT_SIZE and not options.loss:
                 return start
@@ -158,6 +161,14 @@ class Fit:
             steps=options.steps,
         )
         return last
+
+    def _regrouped(self, pool: list[Condition], program: Condition) -> list[Condition]:
+        """Larger programs for the annealer to start from: exact ones with `program`'s parts as predicates."""
+        parts = [part for _, part in walk(program) if children(part)]
+        front = exact_search(
+            self._distinct([*parts[: POOL // 3], *pool]), self.cells, self.decisions, MAX_EXACT_SIZE
+        )
+        return [found for found in map(simplify, front) if size(found) <= self.options.max_size]
 
     def _refine(self, program: Condition) -> Condition:
         """Move each predicate to the best of all on offer, given the others, until none moves."""
@@ -199,7 +210,8 @@ class Fit:
             [self.cells.truth(replace_at(program, path, Constant(value))) for path, _ in leaves(program)]
             for value in (True, False)
         ]
-        return np.subtract(*turned, dtype=np.int8).reshape(-1, len(self.decisions))
+        true, false = np.array(turned, dtype=np.int8)
+        return true - false
 
     def _parting(self, regions: np.ndarray, count: int) -> list[list[Pick]]:
         return self.scanner.best(contrasts(self.decisions, regions), count)

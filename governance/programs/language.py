@@ -6,7 +6,7 @@ both false for a missing age, and `not Age >= 50` is true.
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Annotated, Any, Literal
@@ -196,6 +196,11 @@ def either(*operands: Condition) -> Logic:
     return Logic("or", operands)
 
 
+def choice(parts: Iterable[Condition]) -> If:
+    condition, then, otherwise = parts
+    return If(condition, then, otherwise)
+
+
 def negate(node: Condition) -> Condition:
     """The opposite condition, of no greater size: `not` goes down to the predicates."""
     match node:
@@ -239,7 +244,7 @@ def replace_at(node: Condition, path: Path, new: Condition) -> Condition:
     parts[path[0]] = replace_at(parts[path[0]], path[1:], new)
     if isinstance(node, Logic):
         return Logic(node.operator, tuple(parts))
-    return If(*parts) if isinstance(node, If) else Not(*parts)
+    return choice(parts) if isinstance(node, If) else Not(parts[0])
 
 
 def size(node: Condition) -> int:

@@ -16,6 +16,7 @@ from governance.programs.language import (
     Number,
     Relation,
     both,
+    choice,
     either,
     mentions,
     negate,
@@ -119,7 +120,7 @@ def _without_not(node: Condition, complete: Container[str]) -> Condition:
         case Logic(word, operands):
             return Logic(word, tuple(_without_not(operand, complete) for operand in operands))
         case If(condition, then, otherwise):
-            return If(*(_without_not(part, complete) for part in (condition, then, otherwise)))
+            return choice(_without_not(part, complete) for part in (condition, then, otherwise))
         case Not(Compare() | CompareDate() as test):
             if test.relation in ("==", "!=") or all(column in complete for column in mentions(test)):
                 return replace(test, relation=OPPOSITE[test.relation])

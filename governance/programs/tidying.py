@@ -1,7 +1,7 @@
 """Make a fitted program easier to read, at next to no loss: fewer predicates and levels, rounder numbers."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from governance.programs.arithmetic import plus, times
@@ -61,7 +61,7 @@ def _plainer(leaf: Condition) -> Iterator[list[Condition]]:
                 yield [Compare(left, relation, term) for term in terms]
 
 
-def _rounder(term: Term) -> Iterator[list[Term]]:
+def _rounder(term: Term) -> Iterator[Sequence[Term]]:
     """The term with its last constant rounded down and up, the roundest first."""
     match term:
         case Arithmetic("*", (Number(factor), Variable(column))):
