@@ -60,6 +60,11 @@ def test_no_row_identifier_or_rare_level_is_shown(passed, page, rows):
     }
 
 
+def test_an_equation_that_failed_says_so(page, regression, rendered):
+    assert "do not take it for the model" in rendered(regression)
+    assert "do not take it for the model" not in page
+
+
 def test_the_worked_case_adds_up(any_audit):
     for working in work_through(any_audit).workings:
         assert sum(line.value for line in working.lines) == pytest.approx(working.score)
