@@ -6,6 +6,7 @@ dependencies:
   - great-expectations>=1.8,<2
   - jinja2>=3.1,<4
   - joblib>=1.4,<2
+  - markupsafe>=2.1,<4
   - matplotlib>=3.8,<4
   - mlflow>=3.4,<4
   - mpmath>=1.3,<2

@@ -45,7 +45,7 @@ def register(model: Pipeline, rows: pd.DataFrame, name: str) -> str:
     return f"models:/{name}/{logged.registered_model_version}"
 
 
-def step(entry_point: str, **parameters: object) -> None:
+def step(entry_point: str, **parameters: str) -> None:
     """Run a step of the project in this environment. It raises ExecutionException unless it says yes."""
     mlflow.projects.run(PROJECT, entry_point, parameters=parameters, env_manager="local")
 
@@ -67,7 +67,7 @@ def main() -> None:
         data = Path(folder, "unseen.parquet")
         unseen.to_parquet(data, index=False)
         try:
-            step("main", model_uri=model_uri, data=data, target=given.target, policy=given.policy)
+            step("main", model_uri=model_uri, data=str(data), target=given.target, policy=given.policy)
             # A person's approval, or other checks, would go here. With none, pass promote=ALIAS above.
             step("promote", model_uri=model_uri, alias=given.alias)
         except ExecutionException:

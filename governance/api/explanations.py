@@ -68,6 +68,7 @@ def explain_batches(
         first = list(islice(tasks, TASKS_WORTH_WORKERS))
         if workers is None:
             workers = cpu_count() if len(first) == TASKS_WORTH_WORKERS else 1
+        explained: Iterator[pd.DataFrame]
         if workers == 1 and scheduler is None:
             explained = map(_explainer(model, audit), chain(first, tasks))
         else:

@@ -9,7 +9,8 @@ from joblib import Parallel, delayed
 from governance.errors import GovernanceError, InputError
 from governance.registry.connection import redact
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 CONNECT_SECONDS = 20
 TASKS_PER_THREAD = 4  # in flight: enough to keep workers busy, few enough to bound memory

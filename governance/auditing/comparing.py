@@ -26,7 +26,7 @@ class Holder:
 
 
 def compare(
-    holder: Holder, box: BlackBox, equation: Metamodel, parts: Split, cut_off: CutOff, *, max_calls: int
+    holder: Holder, box: BlackBox, equation: Metamodel, parts: Split, cut_off: CutOff, max_calls: int
 ) -> Comparison:
     """A holder that cannot be run on these rows still has its features compared."""
     old, audit = holder.audit.equation, holder.audit

@@ -76,7 +76,7 @@ def examine(
             measures=measures,
             data_suite=data_suite,
             fidelity_suite=judgement.suite,
-            comparison=holder and compare(holder, box, equation, parts, cut_off, max_calls=budget.cut_off),
+            comparison=compare(holder, box, equation, parts, cut_off, budget.cut_off) if holder else None,
             marginals=summarise(fitting, schema),
             views=make_views(box, equation, seen, fitting, measures, seed=seed, max_calls=budget.views),
         )

@@ -69,12 +69,12 @@ def inherited_run() -> Run | None:
 @contextmanager
 def open_run(name: str) -> Iterator[Run]:
     """A run that holds no audit yet. One that `mlflow run` made is left for it to end."""
-    parent = mlflow.active_run()
+    parent: Run | None = mlflow.active_run()
     if parent is None and (parent := inherited_run()) and SUBJECT not in parent.data.tags:
         yield parent
         return
     tags = {"mlflow.user": current_user()} | ({"mlflow.parentRunId": parent.info.run_id} if parent else {})
-    client, experiment_id = MlflowClient(), parent.info.experiment_id if parent else _experiment_id()
+    client, experiment_id = MlflowClient(), parent.info.experiment_id if parent else chosen_experiment()
     run = client.create_run(experiment_id, tags=tags, run_name=name)
     try:
         yield run
@@ -117,7 +117,10 @@ def as_earlier(run: Run) -> EarlierAudit:
     return EarlierAudit(
         run.info.run_id,
         datetime.fromtimestamp(run.info.start_time // 1000, UTC),
-        *(tags.get(key, "") for key in (OUTCOME, SEED, DATA_HASH, POLICY_HASH)),
+        verdict=tags.get(OUTCOME, ""),
+        seed=tags.get(SEED, ""),
+        data_hash=tags.get(DATA_HASH, ""),
+        policy_hash=tags.get(POLICY_HASH, ""),
         state="deleted" if is_deleted(run) else "complete" if SEAL in tags else "unfinished",
     )
 
@@ -139,7 +142,7 @@ def _age(run: Run) -> tuple[int, bool, str]:
     return number_of(run), run.data.tags.get(OUTCOME) != "pass", run.info.run_id
 
 
-def _experiment_id() -> str:
+def chosen_experiment() -> str:
     """The experiment that the user chose, or else one of our own."""
     client, name = MlflowClient(), os.environ.get("MLFLOW_EXPERIMENT_NAME")
     if not name and (chosen := os.environ.get("MLFLOW_EXPERIMENT_ID")):

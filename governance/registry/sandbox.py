@@ -13,7 +13,7 @@ import mlflow.sklearn
 import pandas as pd
 
 from governance.registry.connection import store_errors
-from governance.registry.runs import EXPERIMENT, EXPERIMENT_TAGS
+from governance.registry.runs import EXPERIMENT, EXPERIMENT_TAGS, chosen_experiment
 from governance.registry.stores import Stores
 
 ELSEWHERE = ("MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME")
@@ -42,8 +42,7 @@ def register(model: Any, name: str, examples: pd.DataFrame, description: str) ->
     """Log a training run with `model`, register it, and return the version's URI."""
     with store_errors(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Hint: Inferred schema contains integer")
-        experiment = mlflow.get_experiment_by_name(EXPERIMENT)
-        with mlflow.start_run(experiment_id=experiment.experiment_id, run_name=f"Training of {name}") as run:
+        with mlflow.start_run(experiment_id=chosen_experiment(), run_name=f"Training of {name}") as run:
             logged = mlflow.sklearn.log_model(
                 model,
                 name="model",

@@ -60,7 +60,7 @@ def resolve(model_uri: str) -> Version:
 
 def _find(client: mlflow.MlflowClient, name: str, number: str | None, alias: str | None) -> ModelVersion:
     if number is None:
-        return client.get_model_version_by_alias(name, alias)
+        return client.get_model_version_by_alias(name, str(alias))
     return client.get_model_version(name, number if number.isdigit() else str(_latest(client, name)))
 
 

@@ -71,10 +71,10 @@ def _fit(equation: Metamodel, seen: Observations, measures: Measures) -> Fit:
         return Fit(equation.size, r2_of(seen, equation.predict), r2_of(seen, equation.predict, probes=True))
     agreements = []
     for on in (seen.real, seen.probes):
-        decided = (
+        decided, repeated = (
             decisions(one, seen.task, measures.cut_off) for one in (on.model, equation.predict(on.frame))
         )
-        agreements.append(lowest_agreement(class_agreements(*decided, clusters=on.clusters), on.clusters))
+        agreements.append(lowest_agreement(class_agreements(decided, repeated, on.clusters), on.clusters))
     return Fit(equation.size, *agreements)
 
 

@@ -74,13 +74,13 @@ def _as_type(table: Table, column: str, values: np.ndarray, kind: str) -> np.nda
     if kind == "boolean":
         if (bad := ~missing & (values != 0) & (values != 1)).any():
             raise table.refuse(column, bad, "has a cell that is not a boolean", "Write true or false.")
-        return np.where(missing, None, values == 1) if missing.any() else values == 1
+        return np.where(missing, np.array(None), values == 1) if missing.any() else values == 1
     if kind == "any":
         whole = not missing.any() and not _not_integers(values, np.int64).any()
         kind = "long" if whole else "float" if values.dtype == np.float32 else "double"
     if kind in INTEGERS:
         if (bad := ~missing & _not_integers(values, DTYPES[kind])).any():
-            problem = f"has a number that is not a whole number of {np.iinfo(DTYPES[kind]).bits} bits"
+            problem = f"has a number that is not a whole number of {8 * np.dtype(DTYPES[kind]).itemsize} bits"
             raise table.refuse(
                 column, bad, problem, "Mend it, or log the model with `double` for this column."
             )
@@ -94,7 +94,7 @@ def _as_type(table: Table, column: str, values: np.ndarray, kind: str) -> np.nda
 
 def _not_integers(values: np.ndarray, dtype: type) -> np.ndarray:
     with np.errstate(invalid="ignore"):
-        cast = values.astype(dtype)
+        cast: np.ndarray = values.astype(dtype)
     return (cast != values) | ((cast < 0) != (values < 0))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -16,7 +17,7 @@ from governance.tabular.reading.delimited import open_delimited, without_empty_r
 from governance.tabular.reading.names import HEADER_WITHIN, find_header, header_names
 from governance.tabular.reading.table import MAX_COLUMNS, Source
 
-Data = str | os.PathLike[str] | pd.DataFrame
+Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 CELLS_PER_BATCH = 4_000_000
 CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
