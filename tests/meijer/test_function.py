@@ -27,7 +27,7 @@ KNOWN = [
     (([], [], [0], [0]), sympy.besselj(0, 2 * sympy.sqrt(x))),
     (([], [], [-1], [1]), sympy.besselj(2, 2 * sympy.sqrt(x))),
     (([], [], [0, 0], []), 2 * sympy.besselk(0, 2 * sympy.sqrt(x))),
-    (([], [1], [0, 0], []), sympy.expint(1, x)),
+    (([], [1], [0, 0], []), -sympy.Ei(-x)),
     (([], [1], [0], []), sympy.Piecewise((1, x <= 1), (0, True))),
     (([], [2], [0], []), sympy.Piecewise((1 - x, x <= 1), (0, True))),
     (([1], [], [], [0]), sympy.Piecewise((0, x <= 1), (1, True))),
@@ -193,7 +193,7 @@ def test_the_gradient_at_zero():
 def test_familiar_functions(lists, form, doubles_only):
     function, points = MeijerG(*lists), np.geomspace(3e-3, 300, 200)
     for found, exact in ((function, form), (function.derivative, form.diff(x))):
-        expected = sympy.lambdify(x, exact, [{"expint": special.expn}, "scipy"])(points)
+        expected = sympy.lambdify(x, exact, "scipy")(points)
         np.testing.assert_allclose(found(points), expected, rtol=1e-10, atol=1e-12)
     assert function.to_sympy() == form
 
