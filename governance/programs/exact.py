@@ -145,7 +145,7 @@ class _Shapes:
             if outside[q, p] > outside[p, q]:
                 p, q = q, p
             pair = int(four[at].argmax() if ands[at] >= ors[at] else four[at].argmin())
-            last = self._both(inner[0][pair], inner[1][pair])
+            last = self._both(*(int(side[pair]) for side in inner))
             last = last if ands[at] >= ors[at] else negate(last)
             rest = either(self.literal[q ^ 1], last) if outside[p, q] > 0 else both(self.literal[q], last)
             return both(self.literal[p], rest)

@@ -19,6 +19,7 @@ from governance.programs.sampling import MAX_NEIGHBOURS, MIN_NEIGHBOURS, NEIGHBO
 from governance.programs.scoring import Loss, assess
 from governance.programs.simplifying import simplify
 from governance.tabular import Level, Predict, Schema, Task
+from governance.tabular.schema import as_level
 
 Progress = Callable[[float], None]
 
@@ -59,7 +60,7 @@ class Inducer:
         _check_table("reference", reference)
         if reference.empty:
             raise InputError("reference is empty. Give rows typical of the model's data, with its columns.")
-        self.classes, self.options = tuple(classes), Options(max_size, search, loss, steps)
+        self.classes, self.options = tuple(map(as_level, classes)), Options(max_size, search, loss, steps)
         self.sampler = Sampler(
             predict,
             task,

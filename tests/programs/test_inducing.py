@@ -186,11 +186,12 @@ def test_neighbours_keep_dtypes_and_one_hot_groups_and_share_calls():
     table = pd.get_dummies(TABLE, columns=["region"], dtype="int8").astype(
         {"age": "int32", "usage": "float32", "visits": "Int64", "job": pd.CategoricalDtype(list("gfedcba"))}
     )
-    model = Recorder(lambda frame: (frame["region_east"] == 1) & (frame["age"] > 30))
-    explain(model, table[:8], table.astype({"age": float, "job": str}))
-    assert len(model.frames) <= 4
+    model = Recorder(lambda frame: (frame["region_east"] == 1) & (frame["age"] > 88))
+    explain(model, table[:8], table.astype({"age": float}).assign(job=TABLE["job"].astype("category")))
+    assert len(model.frames) == 5  # the rows, two search samples, the reference, and the fresh sample
     for frame in model.frames:
         assert frame.dtypes.equals(table.dtypes)
+        assert list(frame["job"].cat.categories) == list("gfedcba")
         assert (frame.filter(like="region_").sum(axis=1) == 1).all()
         assert frame["income"].isin(table["income"]).all()
 
