@@ -60,6 +60,12 @@ class Inputs:
                 values[limit.column] = values[limit.column].clip(limit.low, limit.high)
         return cls(schema, values, missing)
 
+    def take(self, rows: np.ndarray) -> Inputs:
+        values, missing = (
+            {name: one[rows] for name, one in part.items()} for part in (self.values, self.missing)
+        )
+        return Inputs(self.schema, values, missing)
+
 
 @dataclass(frozen=True)
 class Variable:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -10,17 +11,20 @@ from threadpoolctl import threadpool_limits
 from governance.errors import InputError
 from governance.meijer.catalogue import SPACES, Space
 from governance.metamodel.expression import Sum
-from governance.metamodel.model import Link, Metamodel
+from governance.metamodel.ladder import FIRST_SIZE, WITHOUT_TESTS, Rung, climb
+from governance.metamodel.links import Link
+from governance.metamodel.model import Metamodel
 from governance.metamodel.objective import Objective
 from governance.metamodel.ranges import widest_limits
 from governance.metamodel.sampling import draw
 from governance.metamodel.search.finishing import finish, without_idle_terms
-from governance.metamodel.search.strategy import improve
-from governance.metamodel.search.vocabulary import Vocabulary
 from governance.tabular import BlackBox, Level, Predict, Schema, Task, describe
-from governance.metamodel.search.knobs import K
 
-LINKS: dict[Task, Link] = {"binary": "logit", "multiclass": "softmax", "regression": "identity"}
+MAX_SIZE = 2000
+MIN_ROWS = 10
+MIN_CALLS = 100
+POSITIVE_SHARE = 0.98  # of a regression's outputs, for the log link to be tried
+SMALLER_SIZES = {FIRST_SIZE * 2**power for power in range(7)}
 
 
 def fit_metamodel(
@@ -36,29 +40,69 @@ def fit_metamodel(
     max_calls: int | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Metamodel:
-    """The equation of at most `max_size` nodes that is most faithful to `predict` on `rows` and on probes."""
-    if space not in SPACES:
-        raise InputError(f"space must be one of {', '.join(SPACES)}; got {space!r}.")
+    """The equation of at most `max_size` nodes that is most faithful to `predict`, on `rows` and on probes.
+
+    `predict` takes a frame like `rows`, and gives the positive class's probability, a column for each class,
+    or the regression value. It is sent at most `max_calls` rows, which hold only values that occur in `rows`.
+    `progress` is told the share done. The result depends on `seed`, but not on the order of the rows.
+    """
     schema = schema or describe(rows)
+    _check(len(rows), max_size, space, seed, max_calls)
     rng = np.random.default_rng(seed)
     sample = draw(BlackBox(predict, task), rows, schema, max_calls, rng)
-    objective = Objective(sample, LINKS[task])
-    classes = tuple(classes) or (tuple(range(sample.outputs.shape[1])) if task == "multiclass" else ())
-    models = []
+    classes = _classes(tuple(classes), task, sample.outputs)
+    objectives = [Objective(sample, link) for link in _links(task, space, sample.outputs)]
+    # One thread makes sums, and so the result, the same everywhere. Overflow only rules a trial out.
     with threadpool_limits(1), np.errstate(all="ignore"):
-        trees = objective.constants()
-        vocabulary = Vocabulary(objective.split(objective.problem(trees, 0))[0], space)
-        for size in [size for size in (10, 20, 40, 80, 160, 320) if 1.3 * size < max_size] + [max_size]:
-            for place in range(len(trees)):
-                training, validation = objective.split(objective.problem(trees, place))
-                rounds = 70 // len(trees) if size == max_size else 0
-                trees[place] = improve(trees[place], training, vocabulary, size, rounds, rng).tree
-            final: list[Sum] = list(trees)
-            for place in range(len(trees)):
-                problem = objective.problem(final, place)
-                final[place] = finish(without_idle_terms(final[place], *objective.split(problem)), problem)
-            limits = widest_limits(tuple(final), schema)
-            models.append(Metamodel(schema, task, classes, objective.link, tuple(final), limits))
+        rungs = []
+        for rung in climb(objectives, space, int(max_size), rng):
+            rungs.append(rung)
             if progress:
-                progress(size / max_size)
-    return replace(models[-1], smaller=tuple(model for model in models if model.size < models[-1].size))
+                progress(0.9 * rung.size / max_size)
+        models: list[Metamodel] = []
+        for rung in [rungs[-1], *(one for one in reversed(rungs[:-1]) if one.size in SMALLER_SIZES)]:
+            trees = _written(rung, rng)
+            model = Metamodel(schema, task, classes, rung.objective.link, trees, widest_limits(trees, schema))
+            if not models or model.size < models[-1].size:
+                models.append(model)
+    if progress:
+        progress(1.0)
+    return replace(models[0], smaller=tuple(models[:0:-1]))
+
+
+def _written(rung: Rung, rng: np.random.Generator) -> tuple[Sum, ...]:
+    objective, trees = rung.objective, list(rung.trees)
+    for place, tree in enumerate(trees):
+        training = objective.training(trees, place).informative(tree, 2500, rng)[1]
+        trees[place] = without_idle_terms(tree, training, objective.validation(trees, place))
+        trees[place] = finish(trees[place], objective.problem(trees, place), rng)
+    return tuple(trees)
+
+
+def _links(task: Task, space: Space, outputs: np.ndarray) -> list[Link]:
+    if task != "regression":
+        return ["logit" if task == "binary" else "softmax"]
+    positive = np.mean(outputs > 0) >= POSITIVE_SHARE and outputs.mean() > 0
+    return ["identity", "log"] if positive and space not in WITHOUT_TESTS else ["identity"]
+
+
+def _classes(classes: tuple[Level, ...], task: Task, outputs: np.ndarray) -> tuple[Level, ...]:
+    count = outputs.shape[1] if task == "multiclass" else 2 * (task == "binary")
+    if classes and len(classes) != count:
+        raise InputError(
+            f"The {task} model has {count} classes, but {len(classes)} are named. Name each once."
+        )
+    return classes or (tuple(range(count)) if task == "multiclass" else ())
+
+
+def _check(rows: int, max_size: int, space: Space, seed: int, max_calls: int | None) -> None:
+    if space not in SPACES:
+        raise InputError(f"space must be one of {', '.join(SPACES)}; got {space!r}.")
+    if not isinstance(max_size, Integral) or not 1 <= max_size <= MAX_SIZE:
+        raise InputError(f"max_size must be a whole number from 1 to {MAX_SIZE}; got {max_size!r}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed must be a whole number, 0 or more; got {seed!r}.")
+    if max_calls is not None and max_calls < MIN_CALLS:
+        raise InputError(f"An equation needs at least {MIN_CALLS} model calls; got {max_calls}. Allow more.")
+    if rows < MIN_ROWS:
+        raise InputError(f"An equation needs at least {MIN_ROWS} rows; got {rows}. Give more rows.")

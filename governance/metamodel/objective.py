@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import logit, logsumexp, softmax
 
 from governance.metamodel.expression import Sum
-from governance.metamodel.model import Link
+from governance.metamodel.links import Link, to_output
 from governance.metamodel.sampling import Sample
-from governance.metamodel.search.problem import Problem
+from governance.metamodel.search.formulas import linear
+from governance.metamodel.search.problem import EXACT, Problem
+
+LINEAR_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -21,13 +24,44 @@ class Objective:
     def _scale(self) -> np.ndarray:
         """Makes the loss 1 − R², with the classes' errors and variances each added up."""
         outputs, weights = self.sample.outputs, self.sample.weights
-        variance = np.sum(weights @ (outputs - weights @ outputs) ** 2)
+        means = weights @ outputs
+        variance = np.sum(
+            weights @ (outputs - means) ** 2 + 1e-18 * means**2
+        )  # a constant has rounding error
         return np.sqrt(weights / (variance or 1.0))
 
     def constants(self) -> list[Sum]:
         if self.link != "softmax":
             return [self.problem([], 0).best_constant()]
         return [Sum(float(np.log(share + 1e-9))) for share in self.sample.weights @ self.sample.outputs]
+
+    def linear(self, max_size: int) -> list[Sum]:
+        """The equations of a model that is linear inside this link, or nothing if it is not or is too long."""
+        rows = np.arange(0, len(self._scale), 1 + len(self._scale) // LINEAR_ROWS)
+        outputs = self.sample.outputs[rows].reshape(len(rows), -1)
+        # Each row counts by the slope of the link, so an output of exactly 0 or 1 has no say.
+        if self.link == "identity":
+            scores, weights = outputs, np.ones(len(rows))
+        elif self.link == "logit":
+            scores, weights = logit(outputs), (outputs * (1 - outputs))[:, 0]
+        else:
+            scores, weights = np.log(outputs), outputs.min(axis=1).clip(0)
+        if self.link == "softmax":
+            scores, weights = scores - scores.mean(axis=1, keepdims=True), np.sqrt(weights)
+        scores = np.where(weights[:, None] > 0, scores, 0)
+        trees = linear(self.sample.inputs.take(rows), scores, weights, max_size)
+        exact = trees and all(tree.size <= max_size for tree in trees) and self.loss(trees) < EXACT
+        return trees if exact else []
+
+    def loss(self, trees: list[Sum]) -> float:
+        """1 − R² on all rows."""
+        errors = to_output(self._scores(trees), self.link) - self.sample.outputs.reshape(len(self._scale), -1)
+        return float(np.sum(self._scale**2 @ errors**2))
+
+    def _scores(self, trees: list[Sum]) -> np.ndarray:
+        return np.array(
+            [np.broadcast_to(tree.evaluate(self.sample.inputs), len(self._scale)) for tree in trees]
+        ).T
 
     def problem(self, trees: list[Sum], place: int) -> Problem:
         """That of one equation, on all rows, while the others stay as they are in `trees`.
@@ -39,14 +73,14 @@ class Objective:
         inputs, outputs = self.sample.inputs, self.sample.outputs
         if self.link != "softmax":
             return Problem(inputs, outputs, self._scale, self.link)
-        scores = np.array([np.broadcast_to(tree.evaluate(inputs), len(outputs)) for tree in trees]).T
-        others = np.delete(scores, place, axis=1)
+        others = np.delete(self._scores(trees), place, axis=1)
         q = softmax(others, axis=1)
         weight = 1 + (q * q).sum(axis=1)
         target = (outputs[:, place] + (q * (q - np.delete(outputs, place, axis=1))).sum(axis=1)) / weight
         return Problem(inputs, target, self._scale * np.sqrt(weight), "logit", -logsumexp(others, axis=1))
 
-    def split(self, problem: Problem) -> tuple[Problem, Problem]:
-        """Its training rows and its validation rows."""
-        held = self.sample.validation
-        return problem.take(np.flatnonzero(~held)), problem.take(np.flatnonzero(held))
+    def training(self, trees: list[Sum], place: int) -> Problem:
+        return self.problem(trees, place).take(np.flatnonzero(~self.sample.validation))
+
+    def validation(self, trees: list[Sum], place: int) -> Problem:
+        return self.problem(trees, place).take(np.flatnonzero(self.sample.validation))

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from governance.metamodel.expression import Inputs
+from governance.metamodel.expression import Inputs, Limit
 from governance.tabular import BlackBox, Schema, make_probes, row_hashes, swap
-from governance.metamodel.search.knobs import K
 
+ROWS = 15_000  # real rows and probes together
+MIN_ROWS, CELLS = 6000, 10_000_000  # a very wide table gets fewer
 REAL_SHARE = 0.6  # of the rows, if the table has enough, and of their weight in any case
 VALIDATION_SHARE = 0.2
-MAX_FEATURES = 40  # offered to the search
+MAX_FEATURES = 52  # offered to the search: a linear equation of 160 nodes holds as many
 FIRST_SWAPS, SECOND_SWAPS = 60, 400  # of each feature, as far as a round has room
 ROUND = 6000  # rows sent to the model in one round of swaps
 IGNORED = 1e-11  # of the output's variance: a smaller change is the model's own rounding
@@ -29,7 +30,7 @@ def draw(
     box: BlackBox, rows: pd.DataFrame, schema: Schema, max_calls: int | None, rng: np.random.Generator
 ) -> Sample:
     """The rows are put in the order of their content first, so their order in the table changes nothing."""
-    total = round(K["rows"] / (1 - VALIDATION_SHARE))
+    total = min(ROWS, max(MIN_ROWS, CELLS // rows.shape[1]))
     calls = total + 2 * ROUND if max_calls is None else max_calls
     total = min(total, calls * 2 // 3)
     order = np.argsort(row_hashes(rows), kind="stable")
@@ -37,10 +38,17 @@ def draw(
     outputs = box(real)
     features = _relevant(box, real, outputs, schema, min(ROUND, (calls - total) // 2), rng)
     names = tuple(name for place in features for name in schema.features[place].columns)
-    probes, base = _probes(real, schema, features, total - len(real), rng)
+    count = min(
+        total - len(real), len(real) * max(1, 10 * (len(features) - 1))
+    )  # more would repeat each other
+    probes, base = _probes(real, schema, features, count, rng)
+    used = [schema.position[name] for name in names]
+    limits = tuple(
+        Limit(name, schema[name].low, schema[name].high) for name in names if schema[name].kind != "category"
+    )
     held = np.arange(len(real)) < VALIDATION_SHARE * len(real)
     return Sample(
-        Inputs.read(pd.concat([real, probes]), schema, names, ()),
+        Inputs.read(pd.concat([real.iloc[:, used], probes.iloc[:, used]]), schema, names, limits),
         np.concatenate([outputs, box(probes)]),
         np.repeat([REAL_SHARE / len(real), (1 - REAL_SHARE) / len(probes)], [len(real), len(probes)]),
         np.r_[held, held[base]],

@@ -9,44 +9,58 @@ from governance.meijer.catalogue import MAX_DENOMINATOR
 from governance.metamodel.expression import Apply, Factor, Sum, Term, Threshold
 from governance.metamodel.ranges import box_of, is_finite
 from governance.metamodel.search.algebra import OPPOSITE, tidy
-from governance.metamodel.search.linearised import Linearised, mean
+from governance.metamodel.search.linearised import Linearised, effect, mean
 from governance.metamodel.search.problem import EXACT, Problem
-from governance.metamodel.search.pruning import threshold_gains
+from governance.metamodel.search.scanning import threshold_gains
 from governance.metamodel.search.trace import ApplyPart, Trace
 from governance.metamodel.search.tuning import Fit, tune, unit_gram
 from governance.tabular import round_between, significant
 
 ROUNDING_SHARE = 0.006  # of the loss: what rounding all constants may cost, and again all thresholds
 MAX_DIGITS = 15
+FINAL_ROWS = 6000
 
 
 def without_idle_terms(tree: Sum, training: Problem, validation: Problem) -> Sum:
     """Drop each term without which the validation rows are fitted no worse."""
     box = box_of(training.inputs.schema)
     while True:
-        view, loss = Linearised(Fit(tree, np.nan, tree.size), training), validation.loss(tree)
+        view = Linearised(Fit(tree, validation.loss(tree)), validation)
         for term in view.terms:
-            shorter = view.trace.edited({term: Sum(mean(term.value, term.adjoint))})
-            if validation.loss(shorter) <= loss:
-                shorter = tune(tidy(shorter), training, 3)[0]
-                if shorter.size < tree.size and is_finite(shorter, box) and validation.loss(shorter) <= loss:
-                    tree = shorter
-                    break
+            level = mean(term.value, term.adjoint)
+            change = effect(term, level)
+            if change @ (2 * view.misfit + change) > 0:
+                continue
+            shorter = tune(tidy(view.trace.edited({term: Sum(level)})), training, 3)[0]
+            if (
+                shorter.size < tree.size
+                and is_finite(shorter, box)
+                and validation.loss(shorter) <= view.fit.loss
+            ):
+                tree = shorter
+                break
         else:
             return tree
 
 
-def finish(tree: Sum, problem: Problem) -> Sum:
-    tree = _round_constants(_round_thresholds(tree, problem), problem)
-    neat = tidy(tree)  # an exponent may have become 1
-    if neat.size < tree.size:
-        tree = _round_constants(neat, problem)
-    return _in_order(tree, problem)
+def finish(tree: Sum, problem: Problem, rng: np.random.Generator) -> Sum:
+    """Never larger than `tree`, and within a hundredth or so of its loss."""
+    box = box_of(problem.inputs.schema)
+    neat = tidy(_in_order(tree, problem))  # which gives the coefficient 1 to the leading term of each sum
+    tree = _round_thresholds(neat if neat.size <= tree.size else tree, problem)
+    sample = problem.informative(tree, FINAL_ROWS, rng)[1]
+    while True:
+        tuned = tune(tree, sample, 10, tolerance=2e-4)[0]
+        tree = _round_constants(tuned if is_finite(tuned, box) else tree, sample)
+        if (neat := tidy(tree)).size >= tree.size:  # it is smaller if, say, an exponent has become 1
+            break
+        tree = neat
+    return _in_order(tree, sample)
 
 
 def _round_thresholds(tree: Sum, problem: Problem) -> Sum:
     """The roundest value among the neighbouring gaps between observed values that fit almost as well."""
-    view = Linearised(Fit(tree, problem.loss(tree), tree.size), problem)
+    view = Linearised(Fit(tree, problem.loss(tree)), problem)
     tests = [part for part in view.trace.parts if isinstance(part.node, Threshold)]
     edits = {}
     for part in tests:
@@ -59,14 +73,12 @@ def _round_thresholds(tree: Sum, problem: Problem) -> Sum:
 
 
 def _round_constants(tree: Sum, problem: Problem) -> Sum:
-    """One constant at a time, inner ones first, with those still free making up for it.
+    """One constant at a time, exponents and orders first, with those still free making up for it.
 
     Moving θᵢ by d and the others by d·[H⁻¹]ᵢ / [H⁻¹]ᵢᵢ costs d² / [H⁻¹]ᵢᵢ, where H = JJᵀ.
     """
     box = box_of(problem.inputs.schema)
-    tuned, loss = tune(tree, problem, 10, tolerance=1e-4)
-    tree, loss = (tuned, loss) if is_finite(tuned, box) else (tree, problem.loss(tree))
-    trace = Trace(tree, problem)
+    trace, loss = Trace(tree, problem), problem.loss(tree)
     if not trace.theta:
         return tree
     theta = np.array(trace.theta)
@@ -76,7 +88,7 @@ def _round_constants(tree: Sum, problem: Problem) -> Sum:
     parameters = {
         part.slot for part in trace.parts if isinstance(part, ApplyPart) and part.node.family not in OPPOSITE
     }
-    for slot in reversed(range(len(theta))):
+    for slot in sorted(reversed(range(len(theta))), key=lambda slot: slot not in parameters):
         variance = inverse[slot, slot]
         response = inverse[slot] / variance if variance > 0 else np.zeros(len(theta))
         for value in _rounder(float(theta[slot]), fractions=slot in parameters):

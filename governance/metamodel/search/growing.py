@@ -9,10 +9,12 @@ import numpy as np
 
 from governance.metamodel.expression import Sum, columns_of
 from governance.metamodel.search.algebra import Test, as_sum, plus, product, scaled
-from governance.metamodel.search.linearised import Linearised, Move, is_alone, mean, owned, regress, signature
+from governance.metamodel.search.linearised import Linearised, Move, centred, is_alone, mean, owned, regress
 from governance.metamodel.search.trace import ApplyPart, LeafPart, Part, SumPart, TermPart
 from governance.metamodel.search.vocabulary import Vocabulary, Word
-from governance.metamodel.search.knobs import K
+
+PICKS = 12  # of each kind of word, scored exactly in a round
+PAIRS = 4  # columns tried in a round as one half of a new product
 
 
 @dataclass(frozen=True)
@@ -31,25 +33,33 @@ class Site:
 def additions(view: Linearised, vocabulary: Vocabulary, rng: np.random.Generator) -> list[Move]:
     sites = list(_sites(view, vocabulary, rng))
     weights = _unit_rows([_carrier(site, vocabulary) * site.part.adjoint for site in sites])
-    picks = list(vocabulary.best(weights, view.residual, np.array([site.cost for site in sites]), K["picks"]))
+    picks = list(vocabulary.best(weights, view.residual, np.array([site.cost for site in sites]), PICKS))
     if not picks:
         return []
-    columns = _centred(
+    columns = _directions(
         weights[[pick.site for pick in picks]], [vocabulary.standard(pick.word) for pick in picks]
     )
     overlap, novelty = view.novelty(columns)
     moves = []
     for pick, gain in zip(picks, (overlap**2 / novelty).tolist(), strict=True):
         site = sites[pick.site]
-        key = (site.way, signature(site.part), pick.word.leaf.column, pick.kind)
+        key = (site.way, site.part.signature, pick.word.leaf.column, pick.kind)
         moves.append(
-            Move(gain, site.cost + pick.size, partial(_added, view, vocabulary, site, pick.word), key)
+            Move(
+                gain,
+                site.cost + pick.size,
+                partial(_added, view, vocabulary, site, pick.word),
+                key,
+                site.way == "add" and pick.kind != "wave",
+            )
         )
     return moves
 
 
 def _sites(view: Linearised, vocabulary: Vocabulary, rng: np.random.Generator) -> Iterator[Site]:
     for part in view.trace.parts:
+        if isinstance(part, SumPart) and is_alone(part):  # terms that share a coefficient
+            continue
         if isinstance(part, SumPart):
             yield Site(
                 part, "add", 2 + (part.slot is None) + (len(part.children) + (part.slot is not None) < 2)
@@ -63,7 +73,7 @@ def _sites(view: Linearised, vocabulary: Vocabulary, rng: np.random.Generator) -
                 yield Site(part, "tilt", 4)
         elif not is_alone(part):
             yield Site(part, "add", 4)
-    for place in rng.permutation(len(vocabulary.plain))[: K["pairs"]]:
+    for place in rng.permutation(len(vocabulary.plain))[:PAIRS]:
         yield Site(view.trace.root, "pair", 7, vocabulary.plain[place])
 
 
@@ -94,36 +104,39 @@ def _added(view: Linearised, vocabulary: Vocabulary, site: Site, word: Word) -> 
 
 def replacements(view: Linearised, vocabulary: Vocabulary) -> list[Move]:
     """Another word in place of a factor of one column."""
-    parts = [
-        part
-        for part in view.trace.parts
-        if isinstance(part, LeafPart | ApplyPart) and len(columns_of(part.node)) == 1
-    ]
+    parts = [part for part in view.trace.parts if _is_replaceable(part)]
     if not parts:
         return []
     weights = _unit_rows([part.adjoint for part in parts])
-    removed = np.array(
-        [part.adjoint * (part.value - mean(part.value, part.adjoint)) for part in parts], np.float32
-    )
+    removed = np.array([centred(part.value, part.adjoint) for part in parts], np.float32)
+    # The size of a word is left out of the screening, so that a longer one can replace a shorter.
     picks = [
         pick
         for pick in vocabulary.best(
-            weights, removed + view.residual, np.full(len(parts), 1000), K["swaps"] * len(parts) // 10 + 1
+            weights, removed + view.residual, np.full(len(parts), np.float32(1000)), len(parts)
         )
         if pick.word.shape or pick.word.leaf != parts[pick.site].node
     ]
     if not picks:
         return []
     places = [pick.site for pick in picks]
-    added = _centred(weights[places], [vocabulary.standard(pick.word) for pick in picks])
+    added = _directions(weights[places], [vocabulary.standard(pick.word) for pick in picks])
     gains = view.exchange(removed[places], [owned(parts[place]) for place in places], added)
     moves = []
     for pick, gain in zip(picks, gains.tolist(), strict=True):
         part = parts[pick.site]
-        key = ("replace", signature(part), pick.word.leaf.column, pick.kind)
+        key = ("replace", part.signature, pick.word.leaf.column, pick.kind)
         cost = pick.size - part.node.size + 2 * (not is_alone(part))
         moves.append(Move(gain, cost, partial(_replaced, view, vocabulary, part, pick.word), key))
     return moves
+
+
+def _is_replaceable(part: Part) -> bool:
+    """The x of max(x, 3) is not: it goes or stays with its function."""
+    if not isinstance(part, LeafPart | ApplyPart) or len(columns_of(part.node)) > 1:
+        return False
+    around = part.parent.parent
+    return not (is_alone(part) and len(around.children) == 1 and isinstance(around.parent, ApplyPart))
 
 
 def _replaced(view: Linearised, vocabulary: Vocabulary, part: Part, word: Word) -> Sum:
@@ -138,7 +151,7 @@ def _unit_rows(rows: list[np.ndarray]) -> np.ndarray:
     return unit
 
 
-def _centred(weights: np.ndarray, values: list[np.ndarray]) -> np.ndarray:
+def _directions(weights: np.ndarray, values: list[np.ndarray]) -> np.ndarray:
     """v·(f − mean f) for each row v of norm 1, in place."""
     for row, some in zip(weights, values, strict=True):
         row *= some - (row * some) @ row

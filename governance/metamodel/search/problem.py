@@ -66,13 +66,32 @@ class Problem:
             return Sum(float(np.log(mean / (1 - mean)) - (0 if self.offset is None else self.offset.mean())))
         return Sum(float(np.log(mean)) if self.link == "log" else mean)
 
+    def informative(self, tree: Sum, count: int, rng: np.random.Generator) -> tuple[np.ndarray, Problem]:
+        """About `count` rows and the problem on them, weighted so that its loss estimates this one's.
+
+        Rows that `tree` fits badly, or where the link is steep, are likelier to be drawn: a few thousand of
+        them then say nearly as much as all.
+        """
+        output = self.output(np.broadcast_to(tree.evaluate(self.inputs), len(self)))
+        parts = (self.residual(output) ** 2, self.slope(output) ** 2, self.scale**2)
+        need = np.sqrt(
+            sum(
+                share * part / (part.mean() + 1e-300)
+                for share, part in zip((1, 0.5, 0.05), parts, strict=True)
+            )
+        )
+        chance = np.ones(len(self))
+        if count < len(self):
+            for _ in range(4):  # what cannot go to the rows that are certain goes to the others
+                chance = np.minimum(1, need * count / need.sum())
+                need = np.minimum(need, need.sum() / count)
+        rows = np.flatnonzero(np.diff(np.floor(np.r_[0, chance.cumsum()] + rng.random())))
+        return rows, replace(self.take(rows), scale=self.scale[rows] / np.sqrt(chance[rows]))
+
     def take(self, rows: np.ndarray) -> Problem:
         """The same problem on some of its rows, with a loss on the same scale."""
-        inputs = Inputs(
-            self.inputs.schema,
-            {name: values[rows] for name, values in self.inputs.values.items()},
-            {name: values[rows] for name, values in self.inputs.missing.items()},
-        )
         scale = self.scale[rows] * (np.linalg.norm(self.scale) / np.linalg.norm(self.scale[rows]))
         offset = None if self.offset is None else self.offset[rows]
-        return replace(self, inputs=inputs, target=self.target[rows], scale=scale, offset=offset)
+        return replace(
+            self, inputs=self.inputs.take(rows), target=self.target[rows], scale=scale, offset=offset
+        )

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from itertools import combinations
 
 import numpy as np
 
-from governance.metamodel.expression import Apply, Sum, affine
+from governance.metamodel.expression import Sum
 from governance.metamodel.search import shapes
-from governance.metamodel.search.algebra import OPPOSITE, Test, as_sum, plus, product, scaled
-from governance.metamodel.search.linearised import Linearised, Move, is_alone, mean, owned, regress, signature
+from governance.metamodel.search.algebra import Test, as_sum, plus, product, scaled
+from governance.metamodel.search.linearised import Linearised, Move, centred, is_alone, mean, owned
 from governance.metamodel.search.shapes import Shape
 from governance.metamodel.search.trace import ApplyPart, LeafPart, Part, SumPart, TermPart
 from governance.metamodel.search.vocabulary import Vocabulary
-from governance.metamodel.search.knobs import K
 
+# How many of each are scored in a round.
+WRAPPED, GATES, MERGES, TRANSFERS = 10, 6, 4, 100
 KNOTS = np.array([0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97])
 Edit = tuple[
     np.ndarray, float, Callable[[], Sum], tuple
@@ -26,7 +26,7 @@ def _scored(view: Linearised, edits: list[Edit]) -> list[Move]:
     if not edits:
         return []
     overlap, novelty = view.novelty(np.array([edit[0] for edit in edits], dtype=np.float32))
-    strength = (overlap / novelty).clip(K.get("lo", 0.6), K.get("hi", 2.0))
+    strength = (overlap / novelty).clip(0.6, 2.0)
     gains = strength * (2 * overlap - strength * novelty)
     return [Move(gain, *edit[1:]) for gain, edit in zip(gains.tolist(), edits, strict=True) if gain > 0]
 
@@ -64,7 +64,7 @@ def outer_functions(view: Linearised, vocabulary: Vocabulary, rng: np.random.Gen
         or (isinstance(part, TermPart) and len(part.children) > 1)
         or (isinstance(part, LeafPart | ApplyPart) and not isinstance(part.node, Test))
     ]
-    chosen = [parts[place] for place in rng.permutation(len(parts))[: K["wraps"]]]
+    chosen = [parts[place] for place in rng.permutation(len(parts))[:WRAPPED]]
     return _scored(view, [edit for part in chosen for edit in _wrapped(view, vocabulary, _Group(part))])
 
 
@@ -78,19 +78,19 @@ def _wrapped(view: Linearised, vocabulary: Vocabulary, group: _Group) -> Iterato
     adjoint = group.adjoint.astype(np.float32)
     values, squares = group.value.astype(np.float32), adjoint * adjoint
     squares /= squares.sum()
-    centred = values - np.float32(group.level)
+    spreads = values - np.float32(group.level)
     for kind, found in kinds.items():
         table = np.array([shape.values(values) for shape in found])
         centres = table @ squares
         table -= centres[:, None]
-        slopes = table @ (squares * centred) / ((table * table) @ squares)
-        changes = (table * slopes[:, None] - centred) * adjoint
+        slopes = table @ (squares * spreads) / ((table * table) @ squares)
+        changes = (table * slopes[:, None] - spreads) * adjoint
         for shape, slope, centre, change in zip(
             found, slopes.tolist(), centres.tolist(), changes, strict=True
         ):
             if np.isfinite(slope):
                 build = partial(_wrap, view, group, shape, slope, group.level - slope * centre)
-                yield change, 2 if kind == "hinge" else 4, build, ("wrap", group.signature, kind)
+                yield change, 2 if kind == "hinge" else 4, build, (group.signature, f"outer {kind}")
 
 
 def _wrap(view: Linearised, group: _Group, shape: Shape, slope: float, shift: float) -> Sum:
@@ -98,14 +98,14 @@ def _wrap(view: Linearised, group: _Group, shape: Shape, slope: float, shift: fl
 
 
 def merges(view: Linearised, vocabulary: Vocabulary) -> list[Move]:
-    """One term against a set of its siblings: their product, the greater of the two, or a function of both."""
+    """One term against a set of its siblings: their product, or a function of their sum."""
     found = [pair for part in view.sums if len(part.children) > 1 for pair in _interacting(view, part)]
     found.sort(key=lambda pair: -pair[0])
     moves, edits = [], []
-    for gain, strength, term, others in found[: K.get("merges", 5)]:
+    for gain, strength, term, others in found[:MERGES]:
         first, second, both = _Group(term), _Group(*others), _Group(term, *others)
         build = partial(_multiply, view, first, second, both, strength)
-        moves.append(Move(gain, 2 + (len(others) > 1), build, ("multiply", both.signature)))
+        moves.append(Move(gain, 2 + (len(others) > 1), build, (both.signature, "product")))
         edits += _wrapped(view, vocabulary, both)
     return moves + _scored(view, edits)
 
@@ -113,13 +113,13 @@ def merges(view: Linearised, vocabulary: Vocabulary) -> list[Move]:
 def _interacting(view: Linearised, parent: SumPart) -> Iterator[tuple[float, float, Part, list[Part]]]:
     """For each term, the siblings whose sum gains most when multiplied by it, found by adding one at a time."""
     terms = parent.children
-    centred = np.array([term.value - mean(term.value, parent.adjoint) for term in terms], dtype=np.float32)
-    weighted = centred * parent.adjoint.astype(np.float32)
-    overlaps = (weighted * view.residual) @ centred.T
-    promise = overlaps**2 / ((weighted * weighted) @ (centred * centred).T + 1e-30)
+    spreads = np.array([term.value - mean(term.value, parent.adjoint) for term in terms], dtype=np.float32)
+    weighted = spreads * parent.adjoint.astype(np.float32)
+    overlaps = (weighted * view.residual) @ spreads.T
+    promise = overlaps**2 / ((weighted * weighted) @ (spreads * spreads).T + 1e-30)
     np.fill_diagonal(promise, 0)
-    for place in np.argsort(-promise.sum(axis=1), kind="stable")[: K.get("gates", 6)]:
-        columns = centred * weighted[place]
+    for place in np.argsort(-promise.sum(axis=1), kind="stable")[:GATES]:
+        columns = spreads * weighted[place]
         inside = columns @ view.basis.T
         gram = (1 + 1e-3) * (columns @ columns.T) - inside @ inside.T
         for sign in (1, -1):
@@ -148,11 +148,7 @@ def _multiply(view: Linearised, first: _Group, second: _Group, both: _Group, str
 
 def transfers(view: Linearised, rng: np.random.Generator) -> list[Move]:
     """A term taken out of its Sum and put into another, or beside a factor."""
-    homes = [
-        part
-        for part in view.trace.parts
-        if isinstance(part, SumPart) or not (isinstance(part, TermPart) or is_alone(part))
-    ]
+    homes = [part for part in view.trace.parts if not (isinstance(part, TermPart) or is_alone(part))]
     pairs = [
         (term, home)
         for term in view.terms
@@ -160,31 +156,27 @@ def transfers(view: Linearised, rng: np.random.Generator) -> list[Move]:
         for home in homes
         if home is not term.parent and not term.holds(home)
     ]
-    pairs = [pairs[place] for place in rng.permutation(len(pairs))[: K.get("transfers", 120)]]
+    pairs = [pairs[place] for place in rng.permutation(len(pairs))[:TRANSFERS]]
     if not pairs:
         return []
-    taken = {term: _spread(term.value, term.adjoint) for term in {term for term, _ in pairs}}
+    taken = {term: centred(term.value, term.adjoint) for term in {term for term, _ in pairs}}
     removed = np.array([taken[term] for term, _ in pairs], dtype=np.float32)
-    added = np.array([_spread(term.value, home.adjoint) for term, home in pairs], dtype=np.float32)
+    added = np.array([centred(term.value, home.adjoint) for term, home in pairs], dtype=np.float32)
     gains = view.exchange(removed, [owned(term) for term, _ in pairs], added)
     return [
         Move(
             gain,
             0 if isinstance(home, SumPart) else 2,
             partial(_transfer, view, term, home),
-            ("transfer", term.signature, home.signature),
+            (term.signature, home.signature, "transfer"),
         )
         for gain, (term, home) in zip(gains.tolist(), pairs, strict=True)
     ]
 
 
-def _spread(values: np.ndarray, adjoint: np.ndarray) -> np.ndarray:
-    return adjoint * (values - mean(values, adjoint))
-
-
 def _transfer(view: Linearised, term: Part, home: Part) -> Sum:
-    column = _spread(term.value, home.adjoint)
-    slope = float(column @ (_spread(term.value, term.adjoint) + view.residual) / (column @ column + 1e-300))
+    column = centred(term.value, home.adjoint)
+    slope = float(column @ (centred(term.value, term.adjoint) + view.residual) / (column @ column + 1e-300))
     gone = {term: Sum(mean(term.value, term.adjoint))}
     moved = scaled(as_sum(term.node), slope, -slope * mean(term.value, home.adjoint))
     return view.trace.edited(gone | {home: plus(as_sum(home.edited(gone)), moved)})

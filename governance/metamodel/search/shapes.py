@@ -2,35 +2,39 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
 from governance.meijer.catalogue import FAMILIES, SPACES, Space
-from governance.metamodel.expression import Apply, Sum, affine
-from governance.metamodel.search.algebra import OPPOSITE, scaled
+from governance.metamodel.expression import Apply, Sum
+from governance.metamodel.search.algebra import OPPOSITE, product, scaled
 
-LOOSE = 1e-3  # moves a parameter off a simple fraction, so that it is tuned
+LOOSE = 1e-3
 
 
 @dataclass(frozen=True)
 class Shape:
-    """family(slope · inner(u) + shift; parameter), where `inner` is another shape or nothing."""
+    """u^power · family(slope · inner(u) + shift; parameter), where `inner` is another shape or nothing."""
 
     family: str
     slope: float = 1.0
     shift: float = 0.0
     parameters: tuple[float, ...] = ()
     inner: Shape | None = None
+    power: float = 0.0
 
     def values(self, u: np.ndarray) -> np.ndarray:
-        u = u if self.inner is None else self.inner.values(u)
-        return FAMILIES[self.family].value(self.slope * u + self.shift, *self.parameters)
+        inner = u if self.inner is None else self.inner.values(u)
+        inner = inner if self.slope == 1 else self.slope * inner
+        values = FAMILIES[self.family].value(inner + self.shift if self.shift else inner, *self.parameters)
+        return values * u**self.power if self.power else values
 
     def applied(self, u: Sum) -> Sum:
-        u = u if self.inner is None else self.inner.applied(u)
-        return affine(Apply(self.family, scaled(u, self.slope, self.shift), self.parameters))
+        inner = u if self.inner is None else self.inner.applied(u)
+        function = Apply(self.family, scaled(inner, self.slope, self.shift), self.parameters)
+        return product(Apply("power", u, (self.power,)), function) if self.power else product(function)
 
     def lies_in(self, space: Space) -> bool:
         return SPACES.index(FAMILIES[self.family].space(*self.parameters)) <= SPACES.index(space)
@@ -53,9 +57,9 @@ def kinks(knots: list[float]) -> Kinds:
 
 
 def curves(knots: list[float], low: float, high: float, spread: float, space: Space) -> Kinds:
-    """Smooth, and with at most one turn."""
+    """Smooth, and with one turn at most."""
     few = knots[:: 1 + len(knots) // 8]
-    loose = LOOSE if Shape("exp").lies_in(space) else 0.0
+    loose = _loose(space)
     shifts = [share * spread - low for share in (0.03, 0.3, 1.5)]
     rates = [rate / spread for rate in (-3.0, -1.0, -0.3, 0.3, 1.0)]
     return {
@@ -65,9 +69,10 @@ def curves(knots: list[float], low: float, high: float, spread: float, space: Sp
         "logarithm": [Shape("log", shift=shift) for shift in shifts],
         "power": [
             Shape("power", parameters=(p + loose,))
-            for p in (-2.0, -1.0, -0.5, 0.25, 0.5, 1.5, 2.0, 3.0, 4.0)
+            for p in (-2.0, -1.0, -0.5, 0.25, 0.5, 1.5, 2.0, 3.0)
             if low > 0 or (low == 0 and p > 0)
         ],
+        "monomial": [Shape("power", parameters=(float(p),)) for p in range(2, 4 if loose else 9)],
         "ratio": [
             Shape("power", shift=shift, parameters=(p + loose,)) for shift in shifts for p in (-1.0, -2.0)
         ],
@@ -81,18 +86,28 @@ def waves(low: float, high: float, turns: float) -> Kinds:
     return {"wave": [Shape("sin", rate, phase) for rate in rates.tolist() for phase in phases.tolist()]}
 
 
-def specials(knots: list[float], low: float, high: float, spread: float) -> Kinds:
+def specials(knots: list[float], low: float, high: float, spread: float, space: Space) -> Kinds:
     """The rest of the catalogue, which a formula may hold but which seldom explains a table."""
-    few = knots[:: 1 + len(knots) // 8]
+    few, loose = knots[:: 1 + len(knots) // 8], _loose(space)
     steps = [(k / spread, -k * t / spread) for t in few for k in (0.7, 2.0)]
     kinds = {
         "bump": [Shape("exp", -0.5, inner=Shape("power", *step, (2.0,))) for step in steps],
-        "peak": [Shape("power", 1.0, 1.0, (LOOSE - 1,), Shape("power", *step, (2.0,))) for step in steps],
+        "peak": [Shape("power", 1.0, 1.0, (loose - 1,), Shape("power", *step, (2.0,))) for step in steps],
         "arctangent": [Shape("atan", *step) for step in steps],
         "error function": [Shape("erf", *step) for step in steps],
     }
     if low < 0:
         return kinds
+    powers = [power + loose for power in (0.5, 1.0, 2.0, 3.0)]
+    kinds["damped power"] = [Shape("exp", -k / high, power=p) for k in (-1, 1, 2, 4, 8, 16) for p in powers]
+    kinds["saturating power"] = [
+        Shape("power", 1.0, share * high, (loose - q,), power=p)
+        for share in (0.1, 0.3, 1, 3)
+        for q in (1.0, 2.0, 3.0)
+        for p in powers
+    ]
+    for kind in ("damped power", "saturating power"):  # one constant fewer to tune makes a wider valley
+        kinds[f"{kind} 1"] = [replace(shape, power=1.0) for shape in kinds[kind] if shape.power == powers[1]]
     orders = [order + LOOSE for order in (0.0, 0.5, 1.0, 2.0, 3.0, 4.5)]
     root = Shape("power", parameters=(0.5,))
     for name, inner, top in (("", None, high), (" of a root", root, high**0.5)):
@@ -101,6 +116,11 @@ def specials(knots: list[float], low: float, high: float, spread: float) -> Kind
                 Shape(family, reach / top, 0.0, (order,), inner) for reach in reaches for order in orders
             ]
     return kinds
+
+
+def _loose(space: Space) -> float:
+    """What moves a parameter off a simple fraction, so that it is tuned, where the space allows."""
+    return LOOSE if Shape("exp").lies_in(space) else 0.0
 
 
 def within(space: Space, kinds: Kinds) -> Kinds:

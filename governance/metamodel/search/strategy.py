@@ -1,196 +1,96 @@
-"""Which edits to try, and in what order."""
+"""The search for one equation: cycles of growing past the budget and pruning back, each on a fresh sample."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 
 import numpy as np
 
-from governance.meijer.catalogue import Space
-from governance.metamodel.expression import MAX_JOINT_FEATURES, Apply, Sum, columns_of, walk
+from governance.metamodel.expression import Sum
 from governance.metamodel.ranges import box_of, is_finite
-from governance.metamodel.search.algebra import tidy
-from governance.metamodel.search.growing import additions, replacements
-from governance.metamodel.search.linearised import Linearised, Move
 from governance.metamodel.search.problem import EXACT, Problem
-from governance.metamodel.search.pruning import cuts, shifts
-from governance.metamodel.search.rearranging import merges, outer_functions, transfers
-from governance.metamodel.search.tuning import Fit, tune
+from governance.metamodel.search.steps import Memory, Steps
+from governance.metamodel.search.tuning import SETTLED, Fit, tune
 from governance.metamodel.search.vocabulary import Vocabulary
-from governance.metamodel.search.knobs import K
-import collections
-from dataclasses import replace
 
-STAT = collections.defaultdict(lambda: [0, 0, 0.0])
-
-from governance.metamodel.expression import Term
-
-
-def measure(tree):
-    """depth, width, factors"""
-    depth = width = most = 0
-    for term in tree.terms:
-        joint = 0
-        for f in term.factors:
-            if isinstance(f, Sum):
-                d, w, m = measure(f)
-            elif isinstance(f, Apply):
-                d, w, m = measure(f.argument)
-                if len(f.argument.terms) > 1:
-                    w = len(columns_of(f))
-            else:
-                d, w, m = 0, 1, 0
-            depth, most, joint = max(depth, d), max(most, m), joint + w
-        width, most = max(width, joint), max(most, len(term.factors))
-    return depth + (len(tree.terms) > 1 or any(len(t.factors) > 1 for t in tree.terms)), width, most
-
-
-Front = dict[int, Fit]
+CYCLE_ROWS = 2500
+OVERSHOOT = (3, 10)  # nodes grown past the budget in a cycle, at least and at most
+RETREAT = 6  # at most so many are pruned below it before the next
+SLACK = 4  # nodes that pruning may save beyond those asked for, since the next growth will use them
+SWAPS = 4  # in a row
+TOLERANCE = 0.015  # a cycle may end this much worse than the best and still be built upon
+MAX_IDLE = 3  # rounds in a row in which growth finds nothing, before it gives up
 
 
 class Search:
-    def __init__(self, problem: Problem, vocabulary: Vocabulary, rng: np.random.Generator) -> None:
-        self.problem, self.rng = problem, rng
-        self.vocabulary = vocabulary
-        self.box = box_of(problem.inputs.schema)
-        self.front: Front = {}
-        self.doubts: dict[Hashable, tuple[int, float]] = {}
-        self.rounds = 0
-        self._view = None
+    """It remembers the price of a node, and which edits disappointed, from one budget to the next."""
 
-    def view(self, fit):
-        if self._view is None or self._view.fit is not fit:
-            self._view = Linearised(fit, self.problem)
-        return self._view
+    def __init__(self, vocabulary: Vocabulary, rng: np.random.Generator) -> None:
+        self.vocabulary, self.rng, self.memory = vocabulary, rng, Memory()
 
-    def admits(self, tree: Sum) -> bool:
-        d, w, m = measure(tree)
-        return d <= K.get("depth", 99) and w <= K.get("joint", 8) and m <= K.get("factors", 99)
-
-    def settle(self, tree: Sum, steps: int, goal: float = np.inf) -> Fit | None:
-        tree, loss = tune(tree, self.problem, steps, goal=goal, tolerance=K.get("tol", 2e-3))
-        if loss == np.inf or not is_finite(tree := tidy(tree), self.box):
-            return None
-        fit = Fit(tree, loss, tree.size)
-        if fit.size not in self.front or loss < self.front[fit.size].loss:
-            self.front[fit.size] = fit
-        return fit
-
-    def choose(
-        self, fit: Fit, moves: list[Move], worth: Callable[[float, float], float], floor: float, pre=False
-    ) -> Fit | None:
-        self.rounds += 1
-
-        def doubted(move):
-            when, short = self.doubts.get(move.key, (-1000, 0.0))
-            return move.gain - short * K.get("decay", 0.95) ** (self.rounds - when)
-
-        ranked = sorted(
-            ((worth(doubted(m), m.cost), i) for i, m in enumerate(moves) if np.isfinite(m.gain)), reverse=True
+    def improve(self, start: Sum, problem: Problem, max_size: int, rounds: float = 0) -> Fit:
+        """The best fit within `max_size` after one cycle, or as many as `rounds` steps allow."""
+        box, deadline = box_of(problem.inputs.schema), self.memory.rounds + rounds
+        current = Fit(start, problem.loss(start))
+        best = (
+            current if current.size <= max_size else Fit(tree := problem.best_constant(), problem.loss(tree))
         )
-        short, seen = [], set()
-        known = {id(term.node) for term in self.view(fit).terms}
-        for _, place in ranked:
-            move = moves[place]
-            if move.key in seen:
-                continue
-            seen.add(move.key)
-            tree = move.build()
-            neat = tidy(tree, known)
-            cost = neat.size - fit.size
-            if self.admits(neat):
-                short.append((worth(doubted(move), cost), cost, move, neat if pre else tree))
-            if len(short) >= K.get("short", 6) or len(seen) > 20:
+        retreat = 0.0
+        while best.loss > EXACT:
+            steps = self.on_sample(current.tree, problem)
+            if found := self._cycle(steps, current.tree, max_size, retreat):
+                tuned = Fit(*tune(found.tree, problem, 1))
+                tuned = tuned if is_finite(tuned.tree, box) else Fit(found.tree, problem.loss(found.tree))
+                best = min(best, tuned, key=lambda fit: fit.loss)
+                # One that leaves nodes unspent is credited with most of what they would buy.
+                credit = 0.7 * self.memory.price * (best.size - tuned.size)
+                if np.log(tuned.loss / best.loss) - credit <= TOLERANCE or tuned is best:
+                    current = tuned
+            self.memory.rounds += 1
+            if self.memory.rounds >= deadline:
                 break
-        short.sort(key=lambda one: -one[0])
-        best, best_worth, best_move = None, floor, None
-        for promise, cost, move, tree in short[: K["trials"]]:
-            if promise <= floor or (best and promise - (1 - K["lazy"]) * abs(promise) <= best_worth):
-                break
-            tried = self.settle(tree, K["steps"])
-            gain = -fit.loss if tried is None else fit.loss - tried.loss
-            name = move.key[0].split()[0]
-            STAT[name][0] += 1
-            self.doubts[move.key] = (self.rounds, max(0.0, move.gain - gain))
-            if tried and (actual := worth(gain, tried.size - fit.size)) > best_worth:
-                best, best_worth, best_move = tried, actual, move
-            if K["log"] > 1:
-                print("      ", name, move.key[2:], cost, f"{move.gain / fit.loss:.4f} {gain / fit.loss:.4f}")
-        if best:
-            name = best_move.key[0].split()[0]
-            STAT[name][1] += 1
-            if K["log"]:
-                print(self.rounds, name, best_move.key[2:], best.size, f"{best.loss:.5f}")
+            retreat = self.rng.uniform(0, RETREAT)
         return best
 
-    def grow(self, fit: Fit) -> Fit | None:
-        view = self.view(fit)
-        moves = additions(view, self.vocabulary, self.rng) + shifts(view)
-        if self.rng.random() < K.get("pwrap", 1):
-            moves += outer_functions(view, self.vocabulary, self.rng)
-        if self.rng.random() < K.get("pmerge", 1):
-            moves += merges(view, self.vocabulary)
-        moves = [
-            m if m.key[0] in ("add", "level", "thresholds") else replace(m, gain=m.gain * K.get("plain", 1))
-            for m in moves
-        ]
-        return self.choose(fit, moves, lambda gain, cost: gain / (max(cost, 0) + K["c0"]), 1e-4 * fit.loss)
-
-    def swap(self, fit: Fit) -> Fit | None:
-        view = self.view(fit)
-        moves = shifts(view)
-        if "replace" not in K["off"]:
-            moves += replacements(view, self.vocabulary)
-        if "transfer" not in K["off"]:
-            moves += transfers(view, self.rng)
-        price = K["price"] * fit.loss / max(fit.size, 10)
-        return self.choose(fit, moves, lambda gain, cost: gain - price * cost, 1e-3 * fit.loss, True)
-
-    def prune(self, fit: Fit, most=1000) -> Fit | None:
-        return self.choose(
-            fit,
-            cuts(self.view(fit)),
-            lambda gain, cost: gain / min(-cost, most) if cost < 0 else -np.inf,
-            -np.inf,
-            True,
+    def on_sample(self, tree: Sum, problem: Problem) -> Steps:
+        return Steps(
+            self.vocabulary.on(*problem.informative(tree, CYCLE_ROWS, self.rng)), self.memory, self.rng
         )
 
-    def best(self, size):
-        return min((fit for fit in self.front.values() if fit.size <= size), key=lambda fit: fit.loss)
+    def _cycle(self, steps: Steps, tree: Sum, max_size: int, retreat: float) -> Fit | None:
+        fit = steps.settle(tree, 2) or Fit(tree, steps.problem.loss(tree))
+        fit = _prune_to(steps, fit, max_size - retreat)
+        steps.front.clear()
+        goal, idle = max_size + self.rng.uniform(*OVERSHOOT), 0
+        while steps.keep(fit).size < goal and fit.loss > EXACT and idle < MAX_IDLE:
+            grown = steps.grow(fit)
+            fit, idle = (grown, 0) if grown else (fit, idle + 1)
+            if fit.size >= goal:
+                fit = _repeat(steps.tie, fit, fit.size)
+        if fit.loss < EXACT and (fit := shortest(steps, fit)).size <= max_size:
+            return fit
+        fit = _prune_to(steps, _repeat(steps.swap, fit, SWAPS), max_size)
+        _repeat(steps.swap, fit, SWAPS)
+        within = [fit for fit in steps.front.values() if fit.size <= max_size]
+        return min(within, key=lambda fit: fit.loss, default=None)
 
 
-def improve(
-    start: Sum, problem: Problem, vocabulary: Vocabulary, max_size: int, rounds: int, rng: np.random.Generator
-) -> Fit:
-    s = Search(problem, vocabulary, rng)
-    s.settle(problem.best_constant(), 3)
-    fit = s.settle(start, 5) or s.best(max_size)
+def shortest(steps: Steps, fit: Fit) -> Fit:
+    """An exact fit without the parts that it can lose and stay as exact."""
+    fit = steps.settle(fit.tree, 20) or fit
+    level = min(EXACT, max(100 * fit.loss, 1e4 * SETTLED))
+    while shorter := steps.shorten(fit, level):
+        fit = shorter
+    return fit
 
-    def polish(fit):
-        for _ in range(K.get("polish", 4)):
-            if fit.loss < EXACT or not (new := s.swap(fit)):
-                break
-            fit = new
-        return fit
 
-    def up(fit, size):
-        while fit.size < size and fit.loss > EXACT and (new := s.grow(fit) or s.grow(fit)):
-            fit = new
-        return fit
+def _prune_to(steps: Steps, fit: Fit, size: float) -> Fit:
+    while fit.size > size and (pruned := steps.prune(fit, fit.size - size + SLACK)):
+        fit = pruned
+    return fit
 
-    def down(fit, size):
-        while fit.size > size and (new := s.prune(fit, fit.size - size + K.get("slack", 4))):
-            fit = new
-        return fit
 
-    while True:
-        fit = polish(up(fit, max_size * (1 + K["over"] * rng.uniform(0.5, 1.5))))
-        fit = polish(down(fit, max_size))
-        if K["log"]:
-            print("CYCLE", s.rounds, s.best(max_size).loss)
-        if s.rounds >= rounds or fit.loss < EXACT:
+def _repeat(step: Callable[[Fit], Fit | None], fit: Fit, times: int) -> Fit:
+    for _ in range(times):
+        if fit.loss < EXACT or not (better := step(fit)):
             break
-        s.rounds += 1
-        fit = down(fit, max_size * (1 - K["under"] * rng.uniform(0, 2)))
-    fit = s.best(max_size)
-    while fit.loss < EXACT and (new := s.prune(fit)) and new.loss < EXACT:
-        fit = new
+        fit = better
     return fit

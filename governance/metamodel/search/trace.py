@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,10 @@ class Part:
     def backward(self, adjoint: np.ndarray, jacobian: np.ndarray) -> None:
         raise NotImplementedError
 
+    def given(self, child: Part, values: Any) -> Any:
+        """Its values if one child had others."""
+        raise NotImplementedError
+
     def _rebuilt(self, own: float | None, children: list[Any]) -> Any:
         raise NotImplementedError
 
@@ -141,6 +146,9 @@ class SumPart(Part):
         for term in self.children:
             term.backward(adjoint, jacobian)
 
+    def given(self, child: Part, values: Any) -> Any:
+        return self.value - child.value + values
+
     def _rebuilt(self, own: float | None, children: list[Any]) -> Sum:
         return Sum(own or 0.0, tuple(children))
 
@@ -177,6 +185,11 @@ class TermPart(Part):
                 adjoint = adjoint * other.value
         return adjoint
 
+    def given(self, child: Part, values: Any) -> Any:
+        return prod(
+            (other.value for other in self.children if other is not child), start=self.coefficient * values
+        )
+
     def _rebuilt(self, own: float | None, children: list[Any]) -> Term:
         return Term(1.0 if own is None else own, tuple(children))
 
@@ -208,6 +221,9 @@ class ApplyPart(Part):
             np.subtract(adjoint, inner, out=jacobian[self.slot])
         elif self.slot is not None:
             jacobian[self.slot] = adjoint * self.family.parameter_slopes[0](self.argument, *self.parameters)
+
+    def given(self, child: Part, values: Any) -> Any:
+        return self.family.value(np.asarray(values), *self.parameters)
 
     def _rebuilt(self, own: float | None, children: list[Any]) -> Apply:
         return Apply(self.node.family, children[0], self.node.parameters if own is None else (own,))

@@ -1,7 +1,8 @@
 """Levenberg–Marquardt on all of an equation's constants, the G-functions' own parameters among them."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -19,7 +20,10 @@ SETTLED = 1e-26  # nothing but float64's own rounding is left
 class Fit:
     tree: Sum
     loss: float
-    size: int
+
+    @property
+    def size(self) -> int:
+        return self.tree.size
 
 
 def unit_gram(jacobian: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,47 +34,65 @@ def unit_gram(jacobian: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return gram * scales * scales[:, None], scales
 
 
+class _Point(NamedTuple):
+    theta: np.ndarray
+    output: np.ndarray
+    residual: np.ndarray
+    loss: float
+
+
 def tune(
-    tree: Sum,
-    problem: Problem,
-    steps: int,
-    *,
-    tolerance: float = 1e-3,
-    goal: float = np.inf,
-    fixed: Collection[int] = (),
+    tree: Sum, problem: Problem, steps: int, *, tolerance: float = 2e-3, goal: float = np.inf
 ) -> tuple[Sum, float]:
     """The tuned tree and its loss.
 
     It stops when a step gains less than `tolerance` of the loss, or when steps like the last would not bring
-    the loss down to `goal`. `fixed` holds places in θ to leave alone.
+    the loss down to `goal`.
     """
     trace = Trace(tree, problem)
-
-    def at(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        output = problem.output(trace.root.forward(theta.tolist()))
-        residual = problem.residual(output)
-        return output, residual, float(residual @ residual)
-
-    theta = np.array(trace.theta)
-    output, residual, loss = at(theta)
-    if not loss < np.inf:
+    point = _evaluate(trace, np.array(trace.theta))
+    if not point.loss < np.inf:
         return tree, np.inf
-    damping, identity = FIRST_DAMPING, np.eye(len(theta))
-    for _ in range(steps if len(theta) else 0):
-        jacobian = trace.jacobian(problem.slope(output))
-        jacobian[list(fixed)] = 0
-        gram, scales = unit_gram(jacobian)
-        gradient = scales * (jacobian @ residual)
-        before = loss
+    damping = FIRST_DAMPING
+    for _ in range(steps if trace.theta else 0):
+        jacobian = trace.jacobian(problem.slope(point.output))
+        step, before = _stepper(jacobian, point.residual), point.loss
         for _ in range(RETRIES):
-            step = lapack.dposv(gram + damping * identity, gradient)[1]
-            moved = theta + scales * step
-            if (tried := at(moved))[2] < loss:
-                theta, (output, residual, loss) = moved, tried
-                damping = max(damping / 10, 1e-14)
+            tried = _evaluate(trace, point.theta + step(damping))
+            if before <= tried.loss < np.inf:
+                tried = _with_outer_coefficients_solved(trace, tried)
+            if tried.loss < before:
+                point, damping = tried, max(damping / 10, 1e-15)
                 break
-            damping = max(damping * 30, 1e-4 * min(1, 1e3 * loss))
-        gained = before - loss
-        if gained <= tolerance * loss or loss - 2 * gained > goal or loss < SETTLED:
+            damping = max(damping * 20, min(1e-4, 0.1 * before**2))
+        gained = before - point.loss
+        if gained <= tolerance * point.loss or point.loss - 2 * gained > goal or point.loss < SETTLED:
             break
-    return trace.at(theta.tolist()), loss
+    return trace.at(point.theta.tolist()), point.loss
+
+
+def _evaluate(trace: Trace, theta: np.ndarray) -> _Point:
+    output = trace.problem.output(trace.root.forward(theta.tolist()))
+    residual = trace.problem.residual(output)
+    return _Point(theta, output, residual, float(residual @ residual))
+
+
+def _stepper(jacobian: np.ndarray, residual: np.ndarray) -> Callable[[float], np.ndarray]:
+    """From a damping λ to the step (JJᵀ + λ·diag JJᵀ)⁻¹ J r."""
+    gram, scales = unit_gram(jacobian)
+    gradient = scales * (jacobian @ residual)
+    return lambda damping: scales * lapack.dposv(gram + damping * np.eye(len(gram)), gradient)[1]
+
+
+def _with_outer_coefficients_solved(trace: Trace, point: _Point) -> _Point:
+    """Variable projection. A good step in the inner constants often fails only because the outer ones lag."""
+    root = trace.root
+    columns = {term.slot: term.product for term in root.children if term.slot is not None}
+    if root.slot is not None:
+        columns[root.slot] = np.ones(len(point.residual))
+    if not columns:
+        return point
+    theta = point.theta.copy()
+    jacobian = np.array(list(columns.values())) * trace.problem.slope(point.output)
+    theta[list(columns)] += _stepper(jacobian, point.residual)(1e-13)
+    return _evaluate(trace, theta)

@@ -8,9 +8,9 @@ those for every site and column.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -25,6 +25,7 @@ from governance.tabular import Column
 
 BINS = 32
 FORMULA_BINS = 64
+MIN_WAVE_VALUES = 20  # a sine can be bent through fewer values without meaning anything
 MAX_SET = 12  # levels named in one test
 
 
@@ -57,7 +58,7 @@ class Kind:
         self.table = np.zeros((len(entries), bins, max(map(len, self.words))), dtype=np.float32)
         for table, (_, _, values) in zip(self.table, entries, strict=True):
             standard = (values - values.mean(axis=0)) / values.std(axis=0)
-            table[: len(values), : values.shape[1]] = np.nan_to_num(standard, posinf=0, neginf=0)
+            table[: len(values), : values.shape[1]] = np.where(np.isfinite(standard).all(axis=0), standard, 0)
         self.squares = self.table**2
 
     def gains(self, pull: np.ndarray, mass: np.ndarray) -> np.ndarray:
@@ -68,16 +69,17 @@ class Kind:
 
 
 class Vocabulary:
-    """For a `formula`, only smooth words, and more of them."""
+    """For a `formula`, only smooth words, and more of them. Choose the rows with `on` before screening."""
 
     def __init__(self, problem: Problem, space: Space, *, formula: bool = False) -> None:
         self.problem, self.space, self.formula = problem, space, formula
         self.piecewise = not formula and Shape("abs").lies_in(space)
         self.bins = FORMULA_BINS if formula else BINS
-        self.plain: list[Word] = []
+        self.plain: list[Word] = []  # one simple word for each column
+        self._known: dict[Leaf | int, np.ndarray] = {}
         self._blocks: list[np.ndarray] = []
         self._entries: dict[str, list[tuple[int, list[Word], np.ndarray]]] = defaultdict(list)
-        self._levels: list[tuple[int, Column]] = []
+        self._levels: list[tuple[int, OneOf]] = []
         for name, values in problem.inputs.values.items():
             column = problem.inputs.schema[name]
             if column.kind == "category":
@@ -87,23 +89,36 @@ class Vocabulary:
             if (missing := problem.inputs.missing[name]).any():
                 self._add_line(Missing(name), self._add_block(missing), np.arange(2.0))
         self.kinds = {kind: Kind(entries, self.bins) for kind, entries in self._entries.items()}
-        places = np.array(self._blocks, dtype=int).reshape(-1, len(problem))
-        places += self.bins * np.arange(len(places))[:, None]
-        rows = np.broadcast_to(np.arange(len(problem)), places.shape)
-        self._membership = sparse.csc_array(
-            (np.ones(places.size, dtype=np.float32), (places.ravel(), rows.ravel())),
-            shape=(self.bins * len(places), len(problem)),
+        places = np.array(self._blocks, dtype=np.int32).reshape(-1, len(problem))
+        self._places = (places + self.bins * np.arange(len(places), dtype=np.int32)[:, None]).T.copy()
+
+    def on(self, rows: np.ndarray, problem: Problem) -> Vocabulary:
+        """The same words for a problem on some of the rows."""
+        other, places = copy(self), self._places[rows]
+        other.problem = problem
+        other._membership = sparse.csc_array(
+            (
+                np.ones(places.size, dtype=np.float32),
+                places.ravel(),
+                places.shape[1] * np.arange(len(rows) + 1, dtype=np.int32),
+            ),
+            shape=(self.bins * places.shape[1], len(rows)),
         )
-        self.standard: Callable[[Word], np.ndarray] = lru_cache(maxsize=2000)(self._standard)
+        other._known = {}
+        return other
 
     def values(self, word: Word) -> np.ndarray:
         values = self.problem.leaf(word.leaf)
         return values if word.shape is None else word.shape.values(values)
 
-    def _standard(self, word: Word) -> np.ndarray:
-        values = word.leaf.evaluate(self.problem.inputs) if word.shape is None else self.values(word)
-        values = values - values.mean()
-        return (values / (np.abs(values).max() + 1e-300)).astype(np.float32)
+    def standard(self, word: Word) -> np.ndarray:
+        """Its values centred and within [−1, 1], which float32 can hold whatever the units."""
+        key = word.leaf if word.shape is None else id(word)
+        if key not in self._known:
+            values = self.values(word)
+            values = values - values.mean()
+            self._known[key] = (values / (np.abs(values).max() + 1e-300)).astype(np.float32)
+        return self._known[key]
 
     def best(
         self, weights: np.ndarray, residuals: np.ndarray, costs: np.ndarray, count: int
@@ -138,10 +153,10 @@ class Vocabulary:
             pulls**2 / (masses * (1 + 1e-4 - masses) + 1e-9) / (costs[:, None, None] + 1 + np.arange(MAX_SET))
         )
         for place, site, end in _top(worth.max(axis=3), 2 * count):
-            column = self._levels[place][1]
+            offered = self._levels[place][1]
             chosen = order[place, site, end, : worth[place, site, end].argmax() + 1]
-            if levels := tuple(column.levels[code] for code in sorted(chosen) if code < len(column.levels)):
-                yield Pick(site, Word(OneOf(column.name, levels)), len(levels), "levels")
+            if levels := tuple(offered.levels[code] for code in sorted(chosen) if code < len(offered.levels)):
+                yield Pick(site, Word(OneOf(offered.column, levels)), len(levels), "levels")
 
     def _add_block(self, codes: np.ndarray) -> int:
         self._blocks.append(codes)
@@ -152,13 +167,14 @@ class Vocabulary:
         self._entries["line"].append((block, [Word(leaf)], centres[:, None]))
 
     def _add_levels(self, column: Column, codes: np.ndarray) -> None:
-        """The last bin holds all levels that are not offered: of many, those furthest from the mean are."""
-        if column.levels:
-            rest = self.bins - 1
+        """Many levels take several blocks. The last bin of each holds all rows that are not its own."""
+        rest = self.bins - 1
+        for first in range(0, len(column.levels), rest):
+            own = np.where((codes >= first) & (codes < first + rest), codes - first, rest)
             self._levels.append(
-                (self._add_block(np.where((codes < 0) | (codes > rest), rest, codes)), column)
+                (self._add_block(own), OneOf(column.name, column.levels[first : first + rest]))
             )
-            self.plain.append(Word(OneOf(column.name, column.levels[:1])))
+        self.plain += [Word(OneOf(column.name, (level,))) for level in column.levels[:1]]
 
     def _add_number(self, column: Column, values: np.ndarray) -> None:
         knots = _cuts(values, self.bins - 1)
@@ -170,8 +186,10 @@ class Vocabulary:
             return
         low, high, spread = column.low, column.high, float(values.std())
         kinds = shapes.curves(knots, low, high, spread, self.space)
+        if self.formula or len(knots) >= MIN_WAVE_VALUES:
+            kinds |= shapes.waves(low, high, 8 if self.formula else 3)
         if self.formula:
-            kinds |= shapes.waves(low, high, 8) | shapes.specials(knots, low, high, spread)
+            kinds |= shapes.specials(knots, low, high, spread, self.space)
         if self.piecewise:
             kinds |= shapes.kinks(knots[:-1])
             steps = [Word(Threshold(column.name, t)) for t in knots]
