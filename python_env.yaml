@@ -8,7 +8,7 @@ dependencies:
   - joblib>=1.4,<2
   - markupsafe>=2.1,<4
   - matplotlib>=3.8,<4
-  - mlflow>=3.4,<4
+  - mlflow>=3.1.4,<4
   - mpmath>=1.3,<2
   - numpy>=2.0,<3
   - packaging>=23

@@ -98,7 +98,7 @@ def download(version: Version, folder: Path) -> Path:
     with store_errors():
         try:
             files = get_artifact_repository(version.location)
-            names = {PurePosixPath(entry.path).name for entry in files.list_artifacts()} - NOT_THE_MODEL
+            names = {PurePosixPath(entry.path).name for entry in files.list_artifacts("")} - NOT_THE_MODEL
             wanted = names if "MLmodel" in names else ()
             copies = {name: Path(files.download_artifacts(name, str(folder))) for name in wanted}
         except (MlflowException, FileNotFoundError) as error:

@@ -93,7 +93,7 @@ def _title(check: Check) -> str:
 def _unseen_rows(audit: Audit, missed: list[Check]) -> Iterator[str]:
     if not (accuracy := audit.measures.accuracy) or not any(check.measure == "auc_gap" for check in missed):
         return
-    if (accuracy.model.value or 0) > (accuracy.equation.value or 0):
+    if (accuracy.model.low or 0) > max(0.5, accuracy.equation.value or 0):
         yield (
             "If the model was trained on these rows, audit on others. Its AUC of "
             f"{fixed(accuracy.model.value)}, against the equation's {fixed(accuracy.equation.value)}, "
