@@ -145,7 +145,7 @@ class _Shapes:
             if outside[q, p] > outside[p, q]:
                 p, q = q, p
             pair = int(four[at].argmax() if ands[at] >= ors[at] else four[at].argmin())
-            last = self._both(*(int(side[pair]) for side in inner))
+            last = self._pair(inner, pair)
             last = last if ands[at] >= ors[at] else negate(last)
             rest = either(self.literal[q ^ 1], last) if outside[p, q] > 0 else both(self.literal[q], last)
             return both(self.literal[p], rest)
@@ -163,9 +163,7 @@ class _Shapes:
             self.counts.four(self.weights, first, second)
             - self.two[second]
             + (self.total - self.two[first])[:, None],
-            lambda a, b: negate(
-                either(self._both(first[0][a], first[1][a]), self._both(second[0][b], second[1][b]))
-            ),
+            lambda a, b: negate(either(self._pair(first, a), self._pair(second, b))),
         )
 
     def choice_as_condition(self) -> Condition | None:
@@ -187,6 +185,9 @@ class _Shapes:
 
     def _both(self, p: int, q: int) -> Condition:
         return both(self.literal[p], self.literal[q])
+
+    def _pair(self, pairs: Pairs, at: int) -> Condition:
+        return self._both(int(pairs[0][at]), int(pairs[1][at]))
 
     def _if(self, two: np.ndarray, p: int) -> Condition:
         return If(self.literal[p], self._single(two[p]), self._single(two[p ^ 1]))
