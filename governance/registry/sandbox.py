@@ -53,5 +53,7 @@ def register(model: Any, name: str, examples: pd.DataFrame, description: str) ->
         client = mlflow.MlflowClient()
         if not client.search_registered_models(f"name = '{name}'"):
             client.create_registered_model(name)
-        made = client.create_model_version(name, logged.model_uri, run.info.run_id, description=description)
+        made = client.create_model_version(
+            name, logged.model_uri, run.info.run_id, description=description, model_id=logged.model_id
+        )
     return f"models:/{name}/{made.version}"
