@@ -17,7 +17,7 @@ from governance.metamodel.search.tuning import Fit, tune
 from governance.metamodel.search.vocabulary import Vocabulary
 
 FIRST_SIZE = 10
-FINAL_ROUNDS = 60  # steps at the full size, shared among the classes
+FINAL_ROUNDS = 90  # steps at the full size, shared among the classes
 LINK_TRIAL_SIZE = 28  # where one link is chosen over another
 LOG_ADVANTAGE = 0.9  # the log link must leave at most this share of the loss
 ENOUGH = 1e-6  # a longer equation would tell a reader nothing more
@@ -60,7 +60,7 @@ def climb(
         last = size == max_size
         if climbers[0].objective is first:
             climbers[0].consider([tree for tree in rivals if tree.size <= size or last], size)
-        rungs = [climber.reach(size, FINAL_ROUNDS * last) for climber in climbers]
+        rungs = [climber.reach(size, min(FINAL_ROUNDS, 1.2 * size) * last) for climber in climbers]
         rung = rungs[-1] if rungs[-1].loss < LOG_ADVANTAGE * rungs[0].loss else rungs[0]
         yield rung
         if rung.loss < ENOUGH and not formulas:

@@ -1,6 +1,6 @@
 """The model's outputs as one problem for each equation, under each link."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -83,4 +83,9 @@ class Objective:
         return self.problem(trees, place).take(np.flatnonzero(~self.sample.validation))
 
     def validation(self, trees: list[Sum], place: int) -> Problem:
-        return self.problem(trees, place).take(np.flatnonzero(self.sample.validation))
+        """With probes counting as much as real rows, of which a small table holds out too few to judge by."""
+        held = np.flatnonzero(self.sample.validation)
+        problem = self.problem(trees, place).take(held)
+        return replace(
+            problem, scale=problem.scale * np.sqrt(self.sample.weights.mean() / self.sample.weights[held])
+        )

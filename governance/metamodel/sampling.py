@@ -4,18 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
 from governance.metamodel.expression import Inputs, Limit
 from governance.tabular import BlackBox, Schema, make_probes, row_hashes, swap
 
 ROWS = 15_000  # real rows and probes together
 MIN_ROWS, CELLS = 6000, 10_000_000  # a very wide table gets fewer
-REAL_SHARE = 0.6  # of the rows, if the table has enough, and of their weight in any case
+REAL_SHARE = 0.75  # of the rows, if the table has enough, and of their weight in any case
 VALIDATION_SHARE = 0.2
 MAX_FEATURES = 52  # offered to the search: a linear equation of 160 nodes holds as many
 FIRST_SWAPS, SECOND_SWAPS = 60, 400  # of each feature, as far as a round has room
 ROUND = 6000  # rows sent to the model in one round of swaps
 IGNORED = 1e-11  # of the output's variance: a smaller change is the model's own rounding
+
+CANDIDATES = 40  # a row is blended with the most similar of so many others
+
+Swaps = tuple[np.ndarray, np.ndarray, np.ndarray]  # made-up rows as `swap` takes them: base, donor, features
 
 
 @dataclass(frozen=True)
@@ -37,27 +42,56 @@ def draw(
     real = rows.iloc[order[rng.permutation(len(rows))[: int(total * REAL_SHARE)]]].reset_index(drop=True)
     outputs = box(real)
     features = _relevant(box, real, outputs, schema, min(ROUND, (calls - total) // 2), rng)
-    names = tuple(name for place in features for name in schema.features[place].columns)
-    count = min(
-        total - len(real), len(real) * max(1, 10 * (len(features) - 1))
-    )  # more would repeat each other
-    probes, base = _probes(real, schema, features, count, rng)
-    used = [schema.position[name] for name in names]
-    limits = tuple(
-        Limit(name, schema[name].low, schema[name].high) for name in names if schema[name].kind != "category"
-    )
+    room = len(real) * 10 * max(len(features) - 1, 0)  # more made-up rows than this would repeat each other
+    blends = _blends(real, schema, features, min(int(total * REAL_SHARE) - len(real), room), rng)
+    probes = _probes(real, schema, features, min(total - int(total * REAL_SHARE), room + len(real)), rng)
+    base, donor, swapped = (np.concatenate(parts) for parts in zip(blends, probes, strict=True))
+    made = swap(real, schema, base, donor, swapped)
+
+    columns = [schema[name] for place in features for name in schema.features[place].columns]
+    used = [schema.position[column.name] for column in columns]
+    limits = tuple(Limit(one.name, one.low, one.high) for one in columns if one.kind != "category")
+    frame = pd.concat([real.iloc[:, used], made.iloc[:, used]])
+    counts = np.array([len(real) + len(blends[0]), len(probes[0])])
     held = np.arange(len(real)) < VALIDATION_SHARE * len(real)
     return Sample(
-        Inputs.read(pd.concat([real.iloc[:, used], probes.iloc[:, used]]), schema, names, limits),
-        np.concatenate([outputs, box(probes)]),
-        np.repeat([REAL_SHARE / len(real), (1 - REAL_SHARE) / len(probes)], [len(real), len(probes)]),
+        Inputs.read(frame, schema, tuple(column.name for column in columns), limits),
+        np.concatenate([outputs, box(made)]),
+        np.repeat([REAL_SHARE, 1 - REAL_SHARE] / counts, counts),
         np.r_[held, held[base]],
     )
 
 
+def _blends(
+    real: pd.DataFrame, schema: Schema, features: list[int], count: int, rng: np.random.Generator
+) -> Swaps:
+    """Rows like the real ones, for a table that has too few: a row with half its features from a similar row.
+
+    Without them the equation would learn the model's quirks at the few real rows.
+    """
+    base, swapped = np.arange(count) % len(real), np.zeros((count, len(schema.features)), dtype=bool)
+    if not count:
+        return base, base, swapped
+    places = []
+    for column in (schema[name] for place in features for name in schema.features[place].columns):
+        values = np.nan_to_num(column.encode(real), nan=column.typical)
+        if column.kind == "category":
+            places += [(values == code) / 2 for code in range(min(len(column.levels), 10))]
+        else:
+            places.append(pd.Series(values).rank(pct=True).to_numpy())
+    points = np.array(places, dtype=np.float32).reshape(-1, len(real)).T
+    donor = np.empty(count, dtype=int)
+    for some in np.array_split(np.arange(count), 1 + count // 500):
+        others = rng.permutation(len(real))[: max(2, min(CANDIDATES, len(real) // 4))]
+        distances = cdist(points[base[some]], points[others], "sqeuclidean")
+        donor[some] = others[np.where(distances > 0, distances, np.inf).argmin(axis=1)]
+    swapped[:, features] = rng.random((count, len(features))) < 0.5
+    return base, donor, swapped
+
+
 def _probes(
     real: pd.DataFrame, schema: Schema, features: list[int], count: int, rng: np.random.Generator
-) -> tuple[pd.DataFrame, np.ndarray]:
+) -> Swaps:
     """Probes that swap only `features`, since any other would give the real row's output again."""
     features = features or [0]
     chosen = tuple(schema.features[place] for place in features)
@@ -67,7 +101,7 @@ def _probes(
     )
     swapped = np.zeros((count, len(schema.features)), dtype=bool)
     swapped[:, features] = probes.swapped
-    return swap(real, schema, probes.base, probes.donor, swapped), probes.base
+    return probes.base, probes.donor, swapped
 
 
 def _relevant(

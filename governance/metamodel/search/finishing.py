@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from governance.meijer.catalogue import MAX_DENOMINATOR
+from governance.meijer.catalogue import MAX_DENOMINATOR, as_fraction
 from governance.metamodel.expression import Apply, Factor, Sum, Term, Threshold
 from governance.metamodel.ranges import box_of, is_finite
 from governance.metamodel.search.algebra import OPPOSITE, tidy
-from governance.metamodel.search.linearised import Linearised, effect, mean
-from governance.metamodel.search.problem import EXACT, Problem
+from governance.metamodel.search.linearised import Linearised, mean
+from governance.metamodel.search.problem import Problem
 from governance.metamodel.search.scanning import threshold_gains
 from governance.metamodel.search.trace import ApplyPart, Trace
 from governance.metamodel.search.tuning import Fit, tune, unit_gram
 from governance.tabular import round_between, significant
 
 ROUNDING_SHARE = 0.006  # of the loss: what rounding all constants may cost, and again all thresholds
+ROUNDING_FLOOR = 1e-8  # what it may cost an exact fit, which leaves four or five digits
 MAX_DIGITS = 15
 FINAL_ROWS = 6000
 
@@ -28,8 +29,7 @@ def without_idle_terms(tree: Sum, training: Problem, validation: Problem) -> Sum
         view = Linearised(Fit(tree, validation.loss(tree)), validation)
         for term in view.terms:
             level = mean(term.value, term.adjoint)
-            change = effect(term, level)
-            if change @ (2 * view.misfit + change) > 0:
+            if np.sum(view.misfit_with(term, level) ** 2) > view.fit.loss:
                 continue
             shorter = tune(tidy(view.trace.edited({term: Sum(level)})), training, 3)[0]
             if (
@@ -55,7 +55,7 @@ def finish(tree: Sum, problem: Problem, rng: np.random.Generator) -> Sum:
         if (neat := tidy(tree)).size >= tree.size:  # it is smaller if, say, an exponent has become 1
             break
         tree = neat
-    return _in_order(tree, sample)
+    return _in_order(tree, problem)
 
 
 def _round_thresholds(tree: Sum, problem: Problem) -> Sum:
@@ -84,11 +84,11 @@ def _round_constants(tree: Sum, problem: Problem) -> Sum:
     theta = np.array(trace.theta)
     gram, scales = unit_gram(trace.jacobian(problem.slope(problem.output(trace.root.forward(trace.theta)))))
     inverse = np.linalg.inv(gram + 1e-10 * np.eye(len(gram))) * scales * scales[:, None]
-    allowance = (ROUNDING_SHARE * loss + EXACT / 10) / len(theta)
+    allowance = (ROUNDING_SHARE * loss + ROUNDING_FLOOR) / len(theta)
     parameters = {
         part.slot for part in trace.parts if isinstance(part, ApplyPart) and part.node.family not in OPPOSITE
     }
-    for slot in sorted(reversed(range(len(theta))), key=lambda slot: slot not in parameters):
+    for slot in sorted(range(len(theta)), key=lambda slot: (slot not in parameters, -slot)):
         variance = inverse[slot, slot]
         response = inverse[slot] / variance if variance > 0 else np.zeros(len(theta))
         for value in _rounder(float(theta[slot]), fractions=slot in parameters):
@@ -110,7 +110,8 @@ def _rounder(value: float, *, fractions: bool) -> Iterator[float]:
     """The simplest first."""
     yield 0.0
     if fractions:
-        yield from (round(value * parts) / parts for parts in range(1, MAX_DENOMINATOR + 1))
+        near = (round(value * parts) / parts for parts in range(1, MAX_DENOMINATOR + 1))
+        yield from (one for one in near if as_fraction(one) is not None)
     yield from (significant(value, digits) for digits in range(1, MAX_DIGITS + 1))
 
 

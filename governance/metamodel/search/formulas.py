@@ -13,7 +13,7 @@ from governance.meijer.catalogue import Space
 from governance.metamodel.expression import Inputs, Leaf, Missing, OneOf, Sum, Term, Variable
 from governance.metamodel.search.algebra import tidy
 from governance.metamodel.search.growing import additions, replacements
-from governance.metamodel.search.legibility import is_legible
+from governance.metamodel.search.legibility import illegible_nodes
 from governance.metamodel.search.linearised import Move
 from governance.metamodel.search.problem import EXACT, Problem
 from governance.metamodel.search.rearranging import merges, outer_functions
@@ -26,7 +26,7 @@ MAX_COLUMNS = 6
 MAX_SIZE = 32
 ROWS = 250
 DEPTH = 7
-FIRST_TRIALS, TRIALS = 24, 12  # edits tuned for the constant, and for each later member of the beam
+FIRST_TRIALS, TRIALS = 24, 18  # edits tuned for the constant, and for each later member of the beam
 TUNING_STEPS = 15
 NODE_PRICES = (0.05, 0.2, 0.5)  # in units of log loss
 
@@ -121,11 +121,11 @@ def _trimmed(steps: Steps, fit: Fit) -> Fit:
 
 def _children(steps: Steps, fit: Fit, count: int) -> list[Fit]:
     view, vocabulary = steps.view(fit), steps.vocabulary
-    moves = additions(view, vocabulary, steps.rng) + replacements(view, vocabulary)
+    moves = additions(view, vocabulary, steps.rng, {}) + replacements(view, vocabulary)
     moves += outer_functions(view, vocabulary, steps.rng) + merges(view, vocabulary)
     trees = (move.build() for move in _varied(moves, fit.loss))
     children = []
-    for tree in islice((tree for tree in trees if is_legible(tidy(tree))), count):
+    for tree in islice((tree for tree in trees if not illegible_nodes(tidy(tree))), count):
         if child := steps.settle(tree, TUNING_STEPS):
             if child.loss < 1e-3 * fit.loss:  # worth following to the end
                 child = steps.settle(child.tree, 6 * TUNING_STEPS) or child

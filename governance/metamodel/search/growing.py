@@ -1,6 +1,6 @@
 """Edits that bring a word of the vocabulary into the equation, beside a part or in place of it."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -29,9 +29,18 @@ class Site:
     cost: int
     word: Word | None = None
 
+    @property
+    def name(self) -> Hashable:
+        return self.way, self.part.address
 
-def additions(view: Linearised, vocabulary: Vocabulary, rng: np.random.Generator) -> list[Move]:
-    sites = list(_sites(view, vocabulary, rng))
+
+def additions(
+    view: Linearised, vocabulary: Vocabulary, rng: np.random.Generator, full: Mapping[Hashable, float]
+) -> list[Move]:
+    """`full` gives, for some sites, a cost at which an edit there was illegible."""
+    sites = [site for site in _sites(view, vocabulary, rng) if full.get(site.name, np.inf) > site.cost + 3]
+    if not sites:
+        return []
     weights = _unit_rows([_carrier(site, vocabulary) * site.part.adjoint for site in sites])
     picks = list(vocabulary.best(weights, view.residual, np.array([site.cost for site in sites]), PICKS))
     if not picks:
@@ -43,16 +52,9 @@ def additions(view: Linearised, vocabulary: Vocabulary, rng: np.random.Generator
     moves = []
     for pick, gain in zip(picks, (overlap**2 / novelty).tolist(), strict=True):
         site = sites[pick.site]
-        key = (site.way, site.part.signature, pick.word.leaf.column, pick.kind)
-        moves.append(
-            Move(
-                gain,
-                site.cost + pick.size,
-                partial(_added, view, vocabulary, site, pick.word),
-                key,
-                site.way == "add" and pick.kind != "wave",
-            )
-        )
+        key, plain = (site.name, pick.word.leaf.column, pick.kind), site.way == "add" and pick.kind != "wave"
+        build = partial(_added, view, vocabulary, site, pick.word)
+        moves.append(Move(gain, site.cost + pick.size, build, key, plain, site.name))
     return moves
 
 
@@ -113,7 +115,11 @@ def replacements(view: Linearised, vocabulary: Vocabulary) -> list[Move]:
     picks = [
         pick
         for pick in vocabulary.best(
-            weights, removed + view.residual, np.full(len(parts), np.float32(1000)), len(parts)
+            weights,
+            removed + view.residual,
+            np.full(len(parts), np.float32(1000)),
+            len(parts),
+            separately=True,
         )
         if pick.word.shape or pick.word.leaf != parts[pick.site].node
     ]

@@ -24,6 +24,7 @@ class Move(NamedTuple):
     build: Callable[[], Sum]
     key: tuple[Hashable, ...]  # the same for the same idea in a later round; its kind comes last
     plain: bool = False  # it neither nests nor multiplies
+    site: Hashable = None  # edits at one site tend to be illegible together
 
 
 class Linearised:
@@ -55,6 +56,10 @@ class Linearised:
     def covariance(self) -> np.ndarray:
         """H⁻¹ in the constants' own units: forcing a·θ to move by d costs d² / aᵀH⁻¹a."""
         return self._whitener.T @ self._whitener * self._scales * self._scales[:, None]
+
+    def misfit_with(self, part: Part, values: np.ndarray | float) -> np.ndarray:
+        """The exact weighted residual if `part` took other values, which a flat link would hide from the rest."""
+        return self.problem.residual(self.problem.output(part.carried(values, self.trace.root)))
 
     def novelty(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For columns c of shape (k, rows): r·c and |c⊥|². Adding m·c gains 2m·r·c − m²·|c⊥|²."""
@@ -89,10 +94,7 @@ def effect(part: Part, values: np.ndarray | float) -> np.ndarray:
     above, through = part.parent, part
     while above is not None:
         through, above = above if isinstance(above, ApplyPart) else through, above.parent
-    while part is not through:
-        assert part.parent is not None
-        part, values = part.parent, part.parent.given(part, values)
-    return part.adjoint * (part.value - values)
+    return through.adjoint * (through.value - part.carried(values, through))
 
 
 def centred(values: np.ndarray, adjoint: np.ndarray) -> np.ndarray:

@@ -47,5 +47,5 @@ def threshold_gains(view: Linearised, part: Part) -> tuple[np.ndarray, np.ndarra
 def _flip_gains(view: Linearised, part: Part) -> tuple[np.ndarray, np.ndarray]:
     """Each observed value, and the gain from turning the test's answer round on the rows that have it."""
     distinct, places = view.problem.ranks(part.node.column)
-    change = part.adjoint * (1 - 2 * part.value)
-    return distinct, np.bincount(places, change * (2 * view.residual - change), len(distinct))
+    misfit = view.misfit_with(part, 1 - part.value)
+    return distinct, np.bincount(places, view.misfit**2 - misfit**2, len(distinct))

@@ -1,7 +1,9 @@
 """One step of the search: rank the proposed edits, tune the most promising, and keep the best."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from heapq import heapify, heappop, heappush
+from itertools import islice
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from governance.metamodel.expression import Sum
 from governance.metamodel.ranges import box_of, is_finite
 from governance.metamodel.search.algebra import tidy
 from governance.metamodel.search.growing import additions, replacements
-from governance.metamodel.search.legibility import cancellation, is_legible
+from governance.metamodel.search.legibility import cancellation, illegible_nodes
 from governance.metamodel.search.linearised import Linearised, Move
 from governance.metamodel.search.problem import Problem
 from governance.metamodel.search.pruning import cuts, ties
@@ -18,7 +20,7 @@ from governance.metamodel.search.scanning import shifts
 from governance.metamodel.search.tuning import Fit, tune
 from governance.metamodel.search.vocabulary import Vocabulary
 
-SHORTLIST = 5  # edits that are built, to learn their true size
+BUILDS = 30  # edits that a round may build, to learn their true size and whether they are legible
 TRIALS = 3  # of those, how many may be tuned
 TUNING_STEPS = 4
 EXACT_TRIALS, EXACT_MARGIN = (
@@ -41,6 +43,10 @@ class Memory:
     rounds: float = 0
     price: float = 0.05  # the share of the loss that a node has lately bought
     doubts: dict[Hashable, tuple[float, float]] = field(default_factory=dict)  # key -> (round, shortfall)
+    full: dict[Hashable, float] = field(default_factory=dict)  # site -> the least cost that was illegible
+
+    def doubt(self, move: Move, shortfall: float) -> None:
+        self.doubts[move.key] = (self.rounds, max(0.0, shortfall))
 
     def expected(self, move: Move) -> float:
         when, shortfall = self.doubts.get(move.key, (self.rounds, 0.0))
@@ -80,8 +86,12 @@ class Steps:
 
     def settle(self, tree: Sum, steps: int, goal: float = np.inf) -> Fit | None:
         """Tuned and tidied, unless it is undefined somewhere in the columns' ranges."""
+        fit = self._tuned(tree, steps, goal)
+        return fit if fit and is_finite(fit.tree, self._box) else None
+
+    def _tuned(self, tree: Sum, steps: int, goal: float) -> Fit | None:
         tree, loss = tune(tree, self.problem, steps, goal=goal)
-        return Fit(tree, loss) if loss < np.inf and is_finite(tree := tidy(tree), self._box) else None
+        return Fit(tidy(tree), loss) if loss < np.inf else None
 
     def keep(self, fit: Fit) -> Fit:
         if fit.size not in self.front or fit.loss < self.front[fit.size].loss:
@@ -91,7 +101,7 @@ class Steps:
     def grow(self, fit: Fit) -> Fit | None:
         """The edit that gains most for each node."""
         view = self.view(fit)
-        moves = additions(view, self.vocabulary, self.rng) + shifts(view)
+        moves = additions(view, self.vocabulary, self.rng, self.memory.full) + shifts(view)
         if self.rng.random() < OUTER_CHANCE:
             moves += outer_functions(view, self.vocabulary, self.rng)
         if self.rng.random() < MERGE_CHANCE:
@@ -111,8 +121,8 @@ class Steps:
         return self._choose(fit, moves, Aim(1e-3 * fit.loss, self.memory.price * fit.loss))
 
     def tie(self, fit: Fit) -> Fit | None:
-        """A coefficient saved, if that is a bargain."""
-        return self._choose(fit, ties(self.view(fit)), Aim(0.0, self.memory.price * fit.loss / 2), work=0.25)
+        """A coefficient saved, if that costs less than the going price of its nodes."""
+        return self._choose(fit, ties(self.view(fit)), Aim(0.0, self.memory.price * fit.loss), work=0.25)
 
     def prune(self, fit: Fit, wanted: float = np.inf) -> Fit | None:
         """The edit that loses least for each node saved. Nodes beyond those `wanted` count for nothing."""
@@ -137,39 +147,60 @@ class Steps:
         self.memory.rounds += work
         tried: list[tuple[float, Move, Fit]] = []
         best = aim.floor
-        for promise, move, tree, neat in self._shortlist(fit, moves, aim)[:TRIALS]:
-            if promise <= aim.floor or (tried and promise - (1 - GOOD_SHARE) * abs(promise) <= best):
-                break
+
+        def is_promising(worth: float) -> bool:
+            return worth > aim.floor and not (tried and worth - (1 - GOOD_SHARE) * abs(worth) <= best)
+
+        for move, tree, neat in islice(self._candidates(fit, moves, aim, is_promising), TRIALS):
             goal = fit.loss - aim.needs(best, neat.size - fit.size)
-            new = self.settle(neat if tidy_first else tree, TUNING_STEPS, goal)
+            new = self._tuned(neat if tidy_first else tree, TUNING_STEPS, goal)
             gain = fit.loss - new.loss if new else -fit.loss
-            self.memory.doubts[move.key] = (self.memory.rounds, max(0.0, move.gain - gain))
+            self.memory.doubt(move, move.gain - gain)
             if new and (worth := aim.worth(gain, new.size - fit.size)) > aim.floor:
                 tried.append((worth, move, new))
                 best = max(best, worth)
         # Polynomials cannot do without terms that cancel, and pruning must go on whatever it leaves.
-        guarded = self.vocabulary.piecewise and aim.floor > -np.inf
-        allowed = max(1.0, cancellation(self.view(fit))) if tried and guarded else np.inf
+        guarded = bool(tried) and self.vocabulary.piecewise and aim.floor > -np.inf
+        before = self.view(fit)
         for _, move, new in sorted(tried, key=lambda one: -one[0]):
-            if not guarded or cancellation(self.view(new)) <= allowed:
+            cancels = (
+                guarded and (now := cancellation(self.view(new))) > 1 and now > 1.1 * cancellation(before)
+            )
+            if not cancels and is_finite(new.tree, self._box) and _stays_legible(fit.tree, new.tree):
                 return self.keep(new)
-            self.memory.doubts[move.key] = (self.memory.rounds, fit.loss / 4)
+            self.memory.doubt(move, fit.loss / 4)
         return None
 
-    def _shortlist(self, fit: Fit, moves: list[Move], aim: Aim) -> list[tuple[float, Move, Sum, Sum]]:
-        """The most promising edits, each with its tree as built and as tidied."""
-        worths = np.array([aim.worth(self.memory.expected(move), move.cost) for move in moves])
-        known = {id(term.node) for term in self.view(fit).terms}
-        found, seen = [], set()
-        for place in np.argsort(-worths, kind="stable"):
-            move = moves[place]
-            if not worths[place] > aim.floor or len(found) == SHORTLIST or len(seen) == 5 * SHORTLIST:
-                break
-            if move.key not in seen:
+    def _candidates(
+        self, fit: Fit, moves: list[Move], aim: Aim, is_promising: Callable[[float], bool]
+    ) -> Iterator[tuple[Move, Sum, Sum]]:
+        """Legible edits, the most promising first, each with its tree as built and as tidied.
+
+        Only building an edit shows its true cost, so it then goes back into the queue at its true worth.
+        """
+        memory, known = self.memory, {id(term.node) for term in self.view(fit).terms}
+        worths = ((aim.worth(memory.expected(move), move.cost), place) for place, move in enumerate(moves))
+        heapify(queue := [(-worth, place) for worth, place in worths if worth > aim.floor])
+        built: dict[int, tuple[Sum, Sum]] = {}
+        seen: set[Hashable] = set()
+        while queue and is_promising(-queue[0][0]):
+            move = moves[place := heappop(queue)[1]]
+            if place in built:
+                yield move, *built[place]
+            elif (
+                move.key not in seen and len(seen) < BUILDS and move.cost < memory.full.get(move.site, np.inf)
+            ):
                 seen.add(move.key)
                 neat = tidy(tree := move.build(), known)
-                if aim.max_cost < 0 or is_legible(neat):
-                    found.append(
-                        (aim.worth(self.memory.expected(move), neat.size - fit.size), move, tree, neat)
-                    )
-        return sorted(found, key=lambda one: -one[0])
+                if _stays_legible(fit.tree, neat):
+                    built[place] = tree, neat
+                    heappush(queue, (-aim.worth(memory.expected(move), neat.size - fit.size), place))
+                elif move.site is None:
+                    memory.doubt(move, fit.loss)
+                else:
+                    memory.full[move.site] = move.cost
+
+
+def _stays_legible(old: Sum, new: Sum) -> bool:
+    """A start that is not legible, such as a long formula, must not bar edits of its other terms."""
+    return (nodes := illegible_nodes(new)) == 0 or nodes <= illegible_nodes(old)

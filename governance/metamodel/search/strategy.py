@@ -12,8 +12,8 @@ from governance.metamodel.search.tuning import SETTLED, Fit, tune
 from governance.metamodel.search.vocabulary import Vocabulary
 
 CYCLE_ROWS = 2500
-OVERSHOOT = (3, 10)  # nodes grown past the budget in a cycle, at least and at most
-RETREAT = 6  # at most so many are pruned below it before the next
+OVERSHOOT = (0.05, 0.15)  # the share of the budget grown past it in a cycle, at least and at most
+RETREAT = 3  # at most so many are pruned below it before the next
 SLACK = 4  # nodes that pruning may save beyond those asked for, since the next growth will use them
 SWAPS = 4  # in a row
 TOLERANCE = 0.015  # a cycle may end this much worse than the best and still be built upon
@@ -42,7 +42,7 @@ class Search:
                 best = min(best, tuned, key=lambda fit: fit.loss)
                 # One that leaves nodes unspent is credited with most of what they would buy.
                 credit = 0.7 * self.memory.price * (best.size - tuned.size)
-                if np.log(tuned.loss / best.loss) - credit <= TOLERANCE or tuned is best:
+                if tuned is best or tuned.loss <= best.loss * np.exp(TOLERANCE + credit):
                     current = tuned
             self.memory.rounds += 1
             if self.memory.rounds >= deadline:
@@ -59,7 +59,7 @@ class Search:
         fit = steps.settle(tree, 2) or Fit(tree, steps.problem.loss(tree))
         fit = _prune_to(steps, fit, max_size - retreat)
         steps.front.clear()
-        goal, idle = max_size + self.rng.uniform(*OVERSHOOT), 0
+        goal, idle = max_size + max(3, max_size * self.rng.uniform(*OVERSHOOT)), 0
         while steps.keep(fit).size < goal and fit.loss > EXACT and idle < MAX_IDLE:
             grown = steps.grow(fit)
             fit, idle = (grown, 0) if grown else (fit, idle + 1)

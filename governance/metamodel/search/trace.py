@@ -103,6 +103,20 @@ class Part:
             return self.node
         return self._rebuilt(self.own, [child.edited(edits) for child in self.children])
 
+    @cached_property
+    def address(self) -> tuple[int, int]:
+        """Its signature, and that of the equation's term that holds it."""
+        top = self
+        while top.parent is not None and top.parent.parent is not None:
+            top = top.parent
+        return self.signature, top.signature
+
+    def carried(self, values: Any, ancestor: Part) -> Any:
+        """The values of `ancestor` if this part had `values`."""
+        if self is ancestor or self.parent is None:
+            return values
+        return self.parent.carried(self.parent.given(self, values), ancestor)
+
     def holds(self, other: Part) -> bool:
         return other.place in self.places
 

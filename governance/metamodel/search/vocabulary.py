@@ -26,6 +26,7 @@ from governance.tabular import Column
 BINS = 32
 FORMULA_BINS = 64
 MIN_WAVE_VALUES = 20  # a sine can be bent through fewer values without meaning anything
+OUTSIDER = 0.3  # of the best word's worth: below it a word is not worth scoring exactly
 MAX_SET = 12  # levels named in one test
 
 
@@ -121,21 +122,32 @@ class Vocabulary:
         return self._known[key]
 
     def best(
-        self, weights: np.ndarray, residuals: np.ndarray, costs: np.ndarray, count: int
+        self,
+        weights: np.ndarray,
+        residuals: np.ndarray,
+        costs: np.ndarray,
+        count: int,
+        *,
+        separately: bool = False,
     ) -> Iterator[Pick]:
         """Of each kind, the `count` pairs of site and column that gain most for their nodes.
 
-        `weights` has shape (sites, rows) and rows of norm 1; `residuals` broadcasts against it.
+        `weights` has shape (sites, rows) and rows of norm 1; `residuals` broadcasts against it. A word far behind
+        the best of all is left out, or with `separately`, one far behind the best at its site.
         """
         sites = len(weights)
         totals = self._membership @ np.concatenate([weights * residuals, weights * weights]).T
         totals = totals.reshape(-1, self.bins, 2 * sites).transpose(0, 2, 1)
         mass = np.ascontiguousarray(totals[:, sites:])
         pull = totals[:, :sites] - mass * totals[:, :sites].sum(axis=2, keepdims=True)
+        scored = []
         for name, kind in self.kinds.items():
             gains = kind.gains(pull, mass)
-            worth = gains.max(axis=2) / (costs + kind.size)
-            for column, site in _top(worth, count):
+            scored.append((name, kind, gains, gains.max(axis=2) / (costs + kind.size)))
+        leaders = np.max([worth.max(axis=0) for *_, worth in scored], axis=0, initial=0) if scored else 0
+        for name, kind, gains, worth in scored:
+            bar = 0 if self.formula else OUTSIDER * (leaders if separately else np.max(leaders))
+            for column, site in _top(np.where(worth >= bar, worth, 0), count):
                 yield Pick(site, kind.words[column][gains[column, site].argmax()], kind.size, name)
         if self._levels:
             yield from self._best_sets(pull, mass, costs, count)
