@@ -23,7 +23,7 @@ from governance.stages import Stages, logged
 from governance.tabular import BlackBox, Split, describe, split, summarise
 
 LIBRARIES = ("mlflow", "great-expectations", "numpy", "scipy", "pandas", "scikit-learn")
-IMPORTANCE_ROWS = 2000
+IMPORTANCE_ROWS = 1000
 
 
 def examine(

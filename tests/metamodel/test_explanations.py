@@ -226,3 +226,12 @@ def test_an_infinite_slope_stays_with_its_own_feature():
 def test_a_wrong_argument_is_named(ask, message):
     with pytest.raises(InputError, match=message):
         ask(table(5))
+
+
+@pytest.mark.parametrize(("name", "whole"), [("smooth ridge", True), ("tangled", False)])
+def test_only_an_entangled_equation_takes_part_of_many_rows_as_its_reference(name, whole):
+    g, rows = Metamodel(SCHEMA, "regression", (), "identity", (SCORES[name],)), table(600)
+    shares, start = g.contributions(rows), g.baseline(rows)
+    np.testing.assert_allclose(shares.sum(axis=1) + start, g.predict(rows), atol=1e-9)
+    assert np.isclose(start.iloc[0], g.predict(rows).mean(), atol=1e-12) == whole
+    pd.testing.assert_frame_equal(g.contributions(rows[::-1])[::-1], shares)

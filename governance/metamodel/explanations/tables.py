@@ -15,14 +15,17 @@ from governance.metamodel.explanations.classes import centred, chosen
 from governance.metamodel.explanations.derivatives import gradients
 from governance.metamodel.explanations.mixing import Mixer
 from governance.metamodel.explanations.shapley import Shares, joint_effects, shapley_values
-from governance.metamodel.expression import Sum
-from governance.tabular import Column, Level, Schema
+from governance.metamodel.expression import Apply, Node, Sum, columns_of, walk
+from governance.tabular import Column, Level, Schema, row_hashes
 
 if TYPE_CHECKING:
     from governance.metamodel.model import Metamodel
 
 Reference: TypeAlias = pd.DataFrame | Literal["typical"] | None
 RankBy = Literal["contributions", "gradients"]
+
+# An entangled equation costs rows × reference rows, so past the first many it is compared with the second.
+MAX_OWN_REFERENCE, ENTANGLED_REFERENCE = 500, 200
 
 
 def typical_row(schema: Schema) -> pd.DataFrame:
@@ -104,11 +107,27 @@ def _some(rows: pd.DataFrame) -> pd.DataFrame:
 def _reference(metamodel: Metamodel, rows: pd.DataFrame, reference: Reference) -> pd.DataFrame:
     if isinstance(reference, pd.DataFrame):
         return _some(reference)
+    if reference is None and len(rows) > MAX_OWN_REFERENCE and any(map(_entangled, metamodel.expressions)):
+        by_content = np.argsort(row_hashes(rows), kind="stable")
+        return rows.iloc[by_content[np.linspace(0, len(rows) - 1, ENTANGLED_REFERENCE).astype(int)]]
     if reference is None:
         return rows if len(rows) else typical_row(metamodel.schema)
     if not isinstance(reference, str) or reference != "typical":
         raise InputError("reference must be a DataFrame, 'typical', or None for the rows themselves.")
     return typical_row(metamodel.schema)
+
+
+def _entangled(expression: Sum) -> bool:
+    """Whether a mean over the reference may need every pair of rows: see `mixing`."""
+
+    def joint_functions(node: Node) -> list[Apply]:
+        return [part for part in walk(node) if isinstance(part, Apply) and len(columns_of(part)) > 1]
+
+    return any(len(joint_functions(term)) > 1 for term in expression.terms) or any(
+        len(columns_of(term)) > 1
+        for function in joint_functions(expression)
+        for term in function.argument.terms
+    )
 
 
 def _gathered(
