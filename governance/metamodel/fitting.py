@@ -10,22 +10,18 @@ from threadpoolctl import threadpool_limits
 
 from governance.errors import InputError
 from governance.meijer.catalogue import SPACES, Space
-from governance.metamodel.expression import Sum
-from governance.metamodel.ladder import FIRST_SIZE, WITHOUT_TESTS, Rung, climb
-from governance.metamodel.links import Link, to_output
+from governance.metamodel.ladder import FIRST_SIZE, SMALL_SPACES, climb
+from governance.metamodel.links import Link
 from governance.metamodel.model import Metamodel
 from governance.metamodel.objective import Objective
-from governance.metamodel.ranges import widest_limits
 from governance.metamodel.sampling import draw
-from governance.metamodel.search.finishing import finish, without_idle_terms
-from governance.metamodel.search.problem import EXACT
+from governance.metamodel.writing import write_out
 from governance.tabular import BlackBox, Level, Predict, Schema, Task, describe
 
 MAX_SIZE = 2000
 MIN_ROWS = 10
 MIN_CALLS = 100
 POSITIVE_SHARE = 0.9  # of a regression's outputs, for the log link to be tried
-STRAY = 3  # in widths of the outputs' range
 SMALLER_SIZES = {FIRST_SIZE * 2**power for power in range(7)}
 
 
@@ -63,9 +59,7 @@ def fit_metamodel(
                 progress(0.9 * rung.size / max_size)
         models: list[Metamodel] = []
         for rung in [rungs[-1], *(one for one in reversed(rungs[:-1]) if one.size in SMALLER_SIZES)]:
-            trees = _written(rung, rng)
-            limits = widest_limits(trees, schema, _tameness(rung, trees))
-            model = Metamodel(schema, task, classes, rung.objective.link, trees, limits)
+            model = Metamodel(schema, task, classes, rung.objective.link, *write_out(rung, rng))
             if not models or model.size < models[-1].size:
                 models.append(model)
     if progress:
@@ -73,40 +67,11 @@ def fit_metamodel(
     return replace(models[0], smaller=tuple(models[:0:-1]))
 
 
-def _written(rung: Rung, rng: np.random.Generator) -> tuple[Sum, ...]:
-    objective, trees = rung.objective, list(rung.trees)
-    for place, tree in enumerate(trees):
-        training = objective.training(trees, place).informative(tree, 2500, rng)[1]
-        trees[place] = without_idle_terms(tree, training, objective.validation(trees, place))
-        trees[place] = finish(trees[place], objective.problem(trees, place), rng)
-    return tuple(trees)
-
-
-def _tameness(rung: Rung, trees: tuple[Sum, ...]) -> Callable[[str, float], bool]:
-    """Whether a column can be set to a value without a prediction straying far from the model's outputs.
-
-    An exact equation is the model, and a probability cannot stray, so only the others are held back.
-    """
-    sample, link = rung.objective.sample, rung.objective.link
-    if rung.loss < EXACT or link not in ("identity", "log"):
-        return lambda column, value: True
-    inputs, margin = sample.inputs.take(np.arange(len(sample.outputs))[:300]), STRAY * np.ptp(sample.outputs)
-
-    def is_tame(column: str, value: float) -> bool:
-        moved = replace(inputs, values={**inputs.values, column: np.array([value])})
-        outputs = to_output(trees[0].evaluate(moved), link)
-        return bool(
-            sample.outputs.min() - margin <= outputs.min() and outputs.max() <= sample.outputs.max() + margin
-        )
-
-    return is_tame
-
-
 def _links(task: Task, space: Space, outputs: np.ndarray) -> list[Link]:
     if task != "regression":
         return ["logit" if task == "binary" else "softmax"]
     positive = np.mean(outputs > 0) >= POSITIVE_SHARE and outputs.mean() > 0
-    return ["identity", "log"] if positive and space not in WITHOUT_TESTS else ["identity"]
+    return ["identity", "log"] if positive and space not in SMALL_SPACES else ["identity"]
 
 
 def _classes(classes: tuple[Level, ...], task: Task, outputs: np.ndarray) -> tuple[Level, ...]:

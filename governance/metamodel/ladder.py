@@ -17,11 +17,11 @@ from governance.metamodel.search.tuning import Fit, tune
 from governance.metamodel.search.vocabulary import Vocabulary
 
 FIRST_SIZE = 10
-FINAL_ROUNDS = 90  # steps at the full size, shared among the classes
+FINAL_ROUNDS = 90  # steps at the full size, shared among the classes; a tiny budget gets fewer
 LINK_TRIAL_SIZE = 28  # where one link is chosen over another
 LOG_ADVANTAGE = 0.9  # the log link must leave at most this share of the loss
 ENOUGH = 1e-6  # a longer equation would tell a reader nothing more
-WITHOUT_TESTS: tuple[Space, ...] = ("polynomial", "algebraic")
+SMALL_SPACES: tuple[Space, ...] = ("polynomial", "algebraic")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def sizes(max_size: int) -> list[int]:
 def climb(
     objectives: list[Objective], space: Space, max_size: int, rng: np.random.Generator
 ) -> Iterator[Rung]:
-    """The rungs in the order found, so the last is the result. `objectives` has one for each possible link."""
+    """The rungs in the order found, so the last is the result. There is an objective for each link."""
     first = objectives[0]
     training = first.training(first.constants(), 0)
     vocabulary = Vocabulary(training, space)
@@ -49,7 +49,8 @@ def climb(
         if trees := objective.linear(max_size):
             for place, tree in enumerate(trees):
                 steps = Search(vocabulary, rng).on_sample(tree, objective.training(trees, place))
-                trees[place] = shortest(steps, Fit(tree, steps.problem.loss(tree))).tree
+                if (fit := Fit(tree, steps.problem.loss(tree))).loss < EXACT:
+                    trees[place] = shortest(steps, fit).tree
             yield Rung(max_size, objective, trees, objective.loss(trees))
             return
     rivals = _rivals(training, space, max_size, rng) if first.link != "softmax" else []
@@ -89,27 +90,23 @@ class _Climber:
     def reach(self, size: int, rounds: float) -> Rung:
         for place, search in enumerate(self.searches):
             problem = self.objective.training(self.trees, place)
-            self.trees[place] = search.improve(
-                self.trees[place], problem, size, rounds / len(self.trees)
-            ).tree
+            best = search.improve(self.trees[place], problem, size, rounds / len(self.trees))
+            self.trees[place] = best.tree
         return Rung(size, self.objective, list(self.trees), self.objective.loss(self.trees))
 
 
 def _rivals(problem: Problem, space: Space, max_size: int, rng: np.random.Generator) -> list[Sum]:
     """Starting points that growth alone would miss: formulas, and closed forms moved into a smaller space."""
-    free: Space = "closed-form" if space in WITHOUT_TESTS else space
+    free: Space = "closed-form" if space in SMALL_SPACES else space
     if may_be_formula(problem):
         fits = hunt(problem, free, max_size, rng)
-    elif space in WITHOUT_TESTS:
-        fits = [
-            Search(Vocabulary(problem, free), rng).improve(
-                problem.best_constant(), problem, max_size // 3 + 1
-            )
-        ]
+    elif space in SMALL_SPACES:
+        search = Search(Vocabulary(problem, free), rng)
+        fits = [search.improve(problem.best_constant(), problem, max_size // 3 + 1)]
     else:
         return []
     trees = [fit.tree for fit in fits]
-    if space in WITHOUT_TESTS and fits:
+    if space in SMALL_SPACES and fits:
         best = min(fits, key=lambda fit: fit.loss).tree
         trees = [tune(project(best, problem.inputs, space, max_size), problem, 10)[0]]
     return [tree for tree in trees if is_finite(tree, box_of(problem.inputs.schema))]

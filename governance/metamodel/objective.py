@@ -12,7 +12,7 @@ from governance.metamodel.sampling import Sample
 from governance.metamodel.search.formulas import linear
 from governance.metamodel.search.problem import EXACT, Problem
 
-LINEAR_ROWS = 2000
+FIRST_LINEAR_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -36,27 +36,41 @@ class Objective:
         return [Sum(float(np.log(share + 1e-9))) for share in self.sample.weights @ self.sample.outputs]
 
     def linear(self, max_size: int) -> list[Sum]:
-        """The equations of a model that is linear inside this link, or nothing if it is not or is too long."""
-        rows = np.arange(0, len(self._scale), 1 + len(self._scale) // LINEAR_ROWS)
+        """The equations of a model that is linear inside this link, if they fit the budget, or else nothing.
+
+        Rows with a level too rare to be named are left out, since no equation could be exact on them.
+        """
+        inputs = self.sample.inputs
+        rare = np.zeros(len(self._scale), dtype=bool)
+        for name, values in inputs.values.items():
+            rare |= (values < 0) & ~inputs.missing[name] & (inputs.schema[name].kind == "category")
+        named = np.flatnonzero(~rare)
+        for rows in (named[:FIRST_LINEAR_ROWS], named):  # most models fail on the first few rows
+            trees = linear(inputs.take(rows), *self._inside_link(rows), max_size) if len(rows) else []
+            if not trees or not self._errors(trees)[rows].sum() < EXACT * len(rows) / len(rare):
+                return []
+        return trees if all(tree.size <= max_size for tree in trees) else []
+
+    def _inside_link(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Scores (rows, equations), and weights that follow the link's slope: an output of 0 has no say."""
         outputs = self.sample.outputs[rows].reshape(len(rows), -1)
-        # Each row counts by the slope of the link, so an output of exactly 0 or 1 has no say.
         if self.link == "identity":
-            scores, weights = outputs, np.ones(len(rows))
-        elif self.link == "logit":
+            return outputs, np.ones(len(rows))
+        if self.link == "logit":
             scores, weights = logit(outputs), (outputs * (1 - outputs))[:, 0]
         else:
             scores, weights = np.log(outputs), outputs.min(axis=1).clip(0)
         if self.link == "softmax":
             scores, weights = scores - scores.mean(axis=1, keepdims=True), np.sqrt(weights)
-        scores = np.where(weights[:, None] > 0, scores, 0)
-        trees = linear(self.sample.inputs.take(rows), scores, weights, max_size)
-        exact = trees and all(tree.size <= max_size for tree in trees) and self.loss(trees) < EXACT
-        return trees if exact else []
+        return np.where(weights[:, None] > 0, scores, 0), weights
 
     def loss(self, trees: list[Sum]) -> float:
         """1 − R² on all rows."""
+        return float(self._errors(trees).sum())
+
+    def _errors(self, trees: list[Sum]) -> np.ndarray:
         errors = to_output(self._scores(trees), self.link) - self.sample.outputs.reshape(len(self._scale), -1)
-        return float(np.sum(self._scale**2 @ errors**2))
+        return self._scale**2 * (errors**2).sum(axis=1)
 
     def _scores(self, trees: list[Sum]) -> np.ndarray:
         return np.array(
@@ -66,9 +80,9 @@ class Objective:
     def problem(self, trees: list[Sum], place: int) -> Problem:
         """That of one equation, on all rows, while the others stay as they are in `trees`.
 
-        Under the softmax, class k has p = logistic(sₖ − log Σⱼ exp sⱼ) and each other class (1 − p)·qⱼ, where q
-        is the softmax of the others alone. The squared error of all classes is then a parabola in p, so this
-        is a binary problem with an offset, a weight and a target of its own.
+        Under the softmax, class k has p = logistic(sₖ − log Σⱼ exp sⱼ) and each other class j has (1 − p)·qⱼ,
+        where q is the softmax of the others alone. The squared error of all classes is then a parabola in p,
+        so this is a binary problem with an offset, a weight and a target of its own.
         """
         inputs, outputs = self.sample.inputs, self.sample.outputs
         if self.link != "softmax":

@@ -64,6 +64,14 @@ def test_a_linear_model_comes_back_as_itself(task, link, through):
     assert list(found) == ["age", "score", "job", "income"]  # by the variance of each term
 
 
+def test_a_level_too_rare_to_name_does_not_spoil_a_linear_model():
+    rows = ROWS.assign(job=ROWS.job.where(ROWS.index > 2, "astronaut"))
+    g = fit_metamodel(
+        lambda rows: linear_score(rows) + 0.3 * (rows.job == "astronaut"), rows, task="regression"
+    )
+    assert g.size == 14 and not parts(g, Apply | Threshold) and "astronaut" not in g.to_json()
+
+
 def test_a_multinomial_logistic_model_comes_back_linear():
     def model(rows):
         return softmax(
@@ -159,7 +167,7 @@ def test_outputs_of_exactly_0_and_1_give_a_finite_fit(labels_only):
 
     assert np.isin(model(ROWS), (0, 1)).mean() > 0.9
     g = fit_metamodel(model, ROWS, task="binary", max_size=20)
-    assert Metamodel.from_json(g.to_json()) == g
+    assert Metamodel.from_json(g.to_json()) == g and np.isfinite(g.scores(FRESH)).all()
     assert r2(g, model, FRESH) > 0.95
 
 

@@ -1,7 +1,7 @@
 """The smallest way to write an equation that changes none of its values.
 
-Sums are flattened, like terms and like factors merged, equal coefficients written once, and every constant that another can absorb is
-absorbed: 2·max(3x + 6, 9) + 1 becomes 6·max(x, 1) + 13.
+Sums are flattened, like terms and like factors merged, equal coefficients written once, and every constant
+that another can absorb is absorbed: 2·max(3x + 6, 9) + 1 becomes 6·max(x, 1) + 13.
 """
 
 import math

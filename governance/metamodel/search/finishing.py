@@ -47,14 +47,13 @@ def finish(tree: Sum, problem: Problem, rng: np.random.Generator) -> Sum:
     """Never larger than `tree`, and within a hundredth or so of its loss."""
     box = box_of(problem.inputs.schema)
     neat = tidy(_in_order(tree, problem))  # which gives the coefficient 1 to the leading term of each sum
-    tree = _round_thresholds(neat if neat.size <= tree.size else tree, problem)
-    sample = problem.informative(tree, FINAL_ROWS, rng)[1]
-    while True:
-        tuned = tune(tree, sample, 10, tolerance=2e-4)[0]
-        tree = _round_constants(tuned if is_finite(tuned, box) else tree, sample)
-        if (neat := tidy(tree)).size >= tree.size:  # it is smaller if, say, an exponent has become 1
+    neat = _round_thresholds(neat if neat.size <= tree.size else tree, problem)
+    sample = problem.informative(neat, FINAL_ROWS, rng)[1]
+    for _ in range(3):  # rounding can leave more to tidy: an exponent of 1, say, or a constant of 0
+        tuned = tune(neat, sample, 10, tolerance=2e-4)[0]
+        tree = _round_constants(tuned if is_finite(tuned, box) else neat, sample)
+        if (neat := tidy(tree)) == tree or neat.size > tree.size:
             break
-        tree = neat
     return _in_order(tree, problem)
 
 

@@ -8,6 +8,7 @@ from collections import Counter
 from itertools import islice
 
 import numpy as np
+from scipy.linalg import qr
 
 from governance.meijer.catalogue import Space
 from governance.metamodel.expression import Inputs, Leaf, Missing, OneOf, Sum, Term, Variable
@@ -37,21 +38,18 @@ def linear(inputs: Inputs, scores: np.ndarray, weights: np.ndarray, max_terms: i
     Nothing, if there are more than `max_terms` of those.
     """
     leaves: list[Leaf] = []
-    for name, values in inputs.values.items():
+    for name in inputs.values:
         column = inputs.schema[name]
-        levels = column.levels[
-            bool((values >= 0).all()) :
-        ]  # one level is implied, unless some rows have none
-        leaves += (
-            [OneOf(name, (level,)) for level in levels] if column.kind == "category" else [Variable(name)]
-        )
         leaves += [Missing(name)] * bool(inputs.missing[name].any())
+        # The commonest level comes last, so that it is the one left out if the others imply it.
+        levels = [OneOf(name, (level,)) for level in reversed(column.levels)]
+        leaves += levels if column.kind == "category" else [Variable(name)]
     if not 0 < len(leaves) <= max_terms:
         return []
     design = np.array([leaf.evaluate(inputs) for leaf in leaves]).T
-    centres, spreads = design.mean(axis=0), design.std(axis=0) + 1e-300
+    centres, spreads = design.mean(axis=0), np.where(np.ptp(design, axis=0) > 0, design.std(axis=0), np.inf)
     standard = np.column_stack([np.ones(len(design)), (design - centres) / spreads]) * weights[:, None]
-    # Pivoting keeps one of any columns that repeat each other, where the least norm would use them all.
+    # Of columns that repeat each other one is enough, where the least norm would use them all.
     kept = _independent(standard)
     solution = np.zeros((standard.shape[1], scores.shape[1]))
     solution[kept] = np.linalg.lstsq(standard[:, kept], scores * weights[:, None])[0]
@@ -65,7 +63,7 @@ def linear(inputs: Inputs, scores: np.ndarray, weights: np.ndarray, max_terms: i
 
 def _independent(design: np.ndarray) -> np.ndarray:
     """Which columns are not combinations of those before them."""
-    diagonal = np.abs(np.linalg.qr(design, mode="r").diagonal())
+    diagonal = np.abs(qr(design, mode="r", check_finite=False)[0].diagonal())
     return np.flatnonzero(diagonal > 1e-8 * np.linalg.norm(design, axis=0)[: len(diagonal)])
 
 
@@ -106,15 +104,14 @@ def hunt(problem: Problem, space: Space, max_size: int, rng: np.random.Generator
 
 
 def _merit(fit: Fit, price: float = NODE_PRICES[1]) -> float:
+    """Lower is better."""
     return float(np.log(fit.loss + 1e4 * SETTLED)) + price * fit.size
 
 
 def _trimmed(steps: Steps, fit: Fit) -> Fit:
-    while (
-        fit.loss > EXACT
-        and (pruned := steps.prune(fit))
-        and _merit(pruned, NODE_PRICES[0] / 2) < _merit(fit, NODE_PRICES[0] / 2)
-    ):
+    """Without the parts that buy next to nothing."""
+    price = NODE_PRICES[0] / 2
+    while fit.loss > EXACT and (pruned := steps.prune(fit)) and _merit(pruned, price) < _merit(fit, price):
         fit = pruned
     return fit
 
@@ -138,11 +135,11 @@ def _varied(moves: list[Move], loss: float) -> list[Move]:
     seen: Counter = Counter()
     ranked = []
     promising = (move for move in moves if np.isfinite(move.gain))
-    for move in sorted(promising, key=lambda move: _merit_of(move, loss)):
+    for move in sorted(promising, key=lambda move: _expected_merit(move, loss)):
         ranked.append((seen[move.key[-1]], move))
         seen[move.key[-1]] += 1
     return [move for _, move in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def _merit_of(move: Move, loss: float) -> float:
+def _expected_merit(move: Move, loss: float) -> float:
     return float(np.log(max(1 - move.gain / loss, 1e-3))) + NODE_PRICES[0] * move.cost

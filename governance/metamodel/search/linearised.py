@@ -1,4 +1,4 @@
-"""What an edit would gain if the equation were linear in its constants, which costs far less than trying it."""
+"""What an edit would gain if the equation were linear in its constants: far cheaper than trying it."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class Linearised:
         return self._whitener.T @ self._whitener * self._scales * self._scales[:, None]
 
     def misfit_with(self, part: Part, values: np.ndarray | float) -> np.ndarray:
-        """The exact weighted residual if `part` took other values, which a flat link would hide from the rest."""
+        """The weighted residual if `part` took other values, exact even where the link is flat."""
         return self.problem.residual(self.problem.output(part.carried(values, self.trace.root)))
 
     def novelty(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +90,7 @@ class Linearised:
 
 
 def effect(part: Part, values: np.ndarray | float) -> np.ndarray:
-    """What the weighted output loses if `part` takes other values: exact inside the link, and linear in it."""
+    """What the weighted output loses if `part` takes other values: exact inside the link, linear in it."""
     above, through = part.parent, part
     while above is not None:
         through, above = above if isinstance(above, ApplyPart) else through, above.parent

@@ -12,6 +12,7 @@ import numpy as np
 from governance.metamodel.expression import Inputs, Leaf, Sum
 
 EXACT = 1e-12  # a loss below this is rounding error, even for a model that computes in float32
+MAX_STEP = 20  # on the logit scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +51,13 @@ class Problem:
         return self.scale * (self.target - output)
 
     def slope(self, output: np.ndarray) -> np.ndarray:
-        """∂(scale · output) / ∂score."""
+        """∂(scale · output) / ∂score.
+
+        Where the logistic curve is flat but wrong, the true slope would ask for a step of millions. There it
+        is raised to ask for MAX_STEP.
+        """
         if self.link == "logit":
-            return self.scale * (output * (1 - output))
+            return self.scale * np.maximum(output * (1 - output), np.abs(self.target - output) / MAX_STEP)
         return self.scale * output if self.link == "log" else self.scale
 
     def loss(self, tree: Sum) -> float:

@@ -21,7 +21,7 @@ from governance.metamodel.expression import (
     walk,
 )
 from governance.metamodel.search.algebra import scaled, tidy
-from governance.metamodel.search.shapes import Shape
+from governance.metamodel.search.shapes import lies_in
 
 NEARBY = 0.13  # how far an exponent may move
 MAX_DEGREE = 12
@@ -34,33 +34,37 @@ def project(tree: Sum, inputs: Inputs, space: Space, max_size: int) -> Sum:
     count = sum(isinstance(node, Apply | Threshold) for term in tree.terms for node in term.factors)
     degree = int(np.clip(max_size // (NODES_PER_DEGREE * max(count, 1)), 1, MAX_DEGREE))
 
+    def moved_sum(old: Sum) -> Sum:
+        return Sum(
+            old.constant, tuple(Term(one.coefficient, tuple(map(moved, one.factors))) for one in old.terms)
+        )
+
     def moved(factor: Factor) -> Factor:
         if isinstance(factor, Sum):
-            terms = (Term(term.coefficient, tuple(map(moved, term.factors))) for term in factor.terms)
-            return Sum(factor.constant, tuple(terms))
+            return moved_sum(factor)
         if not isinstance(factor, Apply | Threshold):
             return factor
         if isinstance(factor, Apply) and (parameters := _nearby(factor, space)) is not None:
-            return Apply(factor.family, moved(factor.argument), parameters)
+            return Apply(factor.family, moved_sum(factor.argument), parameters)
         (column, *others), values = columns_of(factor), factor.evaluate(inputs)
         if isinstance(factor, Apply) and (
             others or not any(isinstance(one, Variable) for one in walk(factor))
         ):
             # Each power repeats the whole argument, so a long one gets only a parabola.
-            argument = moved(factor.argument)
+            argument = moved_sum(factor.argument)
             return _chebyshev(argument, argument.evaluate(inputs), values, min(degree, 2))
         return _chebyshev(affine(Variable(column)), inputs.values[column], values, degree)
 
-    return tidy(moved(tree))
+    return tidy(moved_sum(tree))
 
 
 def _nearby(node: Apply, space: Space) -> tuple[float, ...] | None:
     if node.family != "power":
-        return node.parameters if Shape(node.family, parameters=node.parameters).lies_in(space) else None
+        return node.parameters if lies_in(node.family, node.parameters, space) else None
     (exponent,) = node.parameters
     for parts in range(1, MAX_DENOMINATOR + 1):
         simple = round(exponent * parts) / parts
-        if abs(simple - exponent) <= NEARBY / parts and Shape("power", parameters=(simple,)).lies_in(space):
+        if abs(simple - exponent) <= NEARBY / parts and lies_in("power", (simple,), space):
             return (simple,)
     return None
 
@@ -74,7 +78,8 @@ def _chebyshev(argument: Sum, u: np.ndarray, values: np.ndarray, max_degree: int
         if np.mean((series(u) - values) ** 2) <= TOLERANCE * values.var():
             break
     centre = float(u.mean()) if abs(u.mean()) > 3 * u.std() else 0.0  # powers far from zero would cancel
-    constant, *coefficients = series.convert(kind=Polynomial, domain=[centre - 1, centre + 1]).coef.tolist()
+    powers = series.convert(kind=Polynomial, domain=[centre - 1, centre + 1])
+    constant, *coefficients = np.asarray(powers.coef, dtype=float).tolist()
     base = scaled(argument, 1.0, -centre)
     terms = (
         Term(value, (Apply("power", base, (float(power),)),)) for power, value in enumerate(coefficients, 1)

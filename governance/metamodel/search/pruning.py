@@ -26,7 +26,7 @@ MAX_RATIO = 2.5  # between two coefficients that might be shared
 
 @dataclass(frozen=True)
 class Cut:
-    """`part` becomes `new`, whose values are `values`. The constants `lost` go, and `added` can be rescaled."""
+    """`part` becomes `new`, with these `values`. The constants `lost` go, and `added` gets a new one."""
 
     name: str
     part: Part

@@ -101,7 +101,8 @@ def merges(view: Linearised, vocabulary: Vocabulary) -> list[Move]:
     """One term against a set of its siblings: their product, or a function of their sum."""
     found = [pair for part in view.sums if len(part.children) > 1 for pair in _interacting(view, part)]
     found.sort(key=lambda pair: -pair[0])
-    moves, edits = [], []
+    moves = []
+    edits: list[Edit] = []
     for gain, strength, term, others in found[:MERGES]:
         first, second, both = _Group(term), _Group(*others), _Group(term, *others)
         build = partial(_multiply, view, first, second, both, strength)
@@ -111,7 +112,7 @@ def merges(view: Linearised, vocabulary: Vocabulary) -> list[Move]:
 
 
 def _interacting(view: Linearised, parent: SumPart) -> Iterator[tuple[float, float, Part, list[Part]]]:
-    """For each term, the siblings whose sum gains most when multiplied by it, found by adding one at a time."""
+    """For each term, the siblings whose sum gains most when multiplied by it, chosen one at a time."""
     terms = parent.children
     spreads = np.array([term.value - mean(term.value, parent.adjoint) for term in terms], dtype=np.float32)
     weighted = spreads * parent.adjoint.astype(np.float32)

@@ -1,4 +1,4 @@
-"""Starting points for tuning: each family of the catalogue at a few settings that suit its argument's range."""
+"""Starting points for tuning: each family of the catalogue at a few settings that suit its argument."""
 
 from __future__ import annotations
 
@@ -36,8 +36,9 @@ class Shape:
         function = Apply(self.family, scaled(inner, self.slope, self.shift), self.parameters)
         return product(Apply("power", u, (self.power,)), function) if self.power else product(function)
 
-    def lies_in(self, space: Space) -> bool:
-        return SPACES.index(FAMILIES[self.family].space(*self.parameters)) <= SPACES.index(space)
+
+def lies_in(family: str, parameters: tuple[float, ...], space: Space) -> bool:
+    return SPACES.index(FAMILIES[family].space(*parameters)) <= SPACES.index(space)
 
 
 Kinds = dict[str, list[Shape]]
@@ -120,11 +121,14 @@ def specials(knots: list[float], low: float, high: float, spread: float, space: 
 
 def _loose(space: Space) -> float:
     """What moves a parameter off a simple fraction, so that it is tuned, where the space allows."""
-    return LOOSE if Shape("exp").lies_in(space) else 0.0
+    return LOOSE if lies_in("exp", (), space) else 0.0
 
 
 def within(space: Space, kinds: Kinds) -> Kinds:
-    allowed = {kind: [shape for shape in shapes if shape.lies_in(space)] for kind, shapes in kinds.items()}
+    allowed = {
+        kind: [shape for shape in shapes if lies_in(shape.family, shape.parameters, space)]
+        for kind, shapes in kinds.items()
+    }
     return {kind: shapes for kind, shapes in allowed.items() if shapes}
 
 

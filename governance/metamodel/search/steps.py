@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from governance.metamodel.expression import Sum
+from governance.metamodel.expression import Apply, Sum, walk
 from governance.metamodel.ranges import box_of, is_finite
 from governance.metamodel.search.algebra import tidy
 from governance.metamodel.search.growing import additions, replacements
@@ -17,6 +17,7 @@ from governance.metamodel.search.problem import Problem
 from governance.metamodel.search.pruning import cuts, ties
 from governance.metamodel.search.rearranging import merges, outer_functions, transfers
 from governance.metamodel.search.scanning import shifts
+from governance.metamodel.search.shapes import lies_in
 from governance.metamodel.search.tuning import Fit, tune
 from governance.metamodel.search.vocabulary import Vocabulary
 
@@ -85,9 +86,18 @@ class Steps:
         return self._view
 
     def settle(self, tree: Sum, steps: int, goal: float = np.inf) -> Fit | None:
-        """Tuned and tidied, unless it is undefined somewhere in the columns' ranges."""
+        """Tuned and tidied, unless it leaves the space or is undefined somewhere in the columns' ranges."""
         fit = self._tuned(tree, steps, goal)
-        return fit if fit and is_finite(fit.tree, self._box) else None
+        return fit if fit and self._is_sound(fit.tree) else None
+
+    def _is_sound(self, tree: Sum) -> bool:
+        """Merging two roots can give an exponent that is no simple fraction, and so leave the space."""
+        functions = (node for node in walk(tree) if isinstance(node, Apply))
+        space = self.vocabulary.space
+        inside = self.vocabulary.piecewise or all(
+            lies_in(one.family, one.parameters, space) for one in functions
+        )
+        return inside and is_finite(tree, self._box)
 
     def _tuned(self, tree: Sum, steps: int, goal: float) -> Fit | None:
         tree, loss = tune(tree, self.problem, steps, goal=goal)
@@ -166,7 +176,7 @@ class Steps:
             cancels = (
                 guarded and (now := cancellation(self.view(new))) > 1 and now > 1.1 * cancellation(before)
             )
-            if not cancels and is_finite(new.tree, self._box) and _stays_legible(fit.tree, new.tree):
+            if not cancels and self._is_sound(new.tree) and _stays_legible(fit.tree, new.tree):
                 return self.keep(new)
             self.memory.doubt(move, fit.loss / 4)
         return None

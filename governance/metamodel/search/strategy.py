@@ -30,9 +30,8 @@ class Search:
         """The best fit within `max_size` after one cycle, or as many as `rounds` steps allow."""
         box, deadline = box_of(problem.inputs.schema), self.memory.rounds + rounds
         current = Fit(start, problem.loss(start))
-        best = (
-            current if current.size <= max_size else Fit(tree := problem.best_constant(), problem.loss(tree))
-        )
+        constant = problem.best_constant()
+        best = current if current.size <= max_size else Fit(constant, problem.loss(constant))
         retreat = 0.0
         while best.loss > EXACT:
             steps = self.on_sample(current.tree, problem)
@@ -51,11 +50,11 @@ class Search:
         return best
 
     def on_sample(self, tree: Sum, problem: Problem) -> Steps:
-        return Steps(
-            self.vocabulary.on(*problem.informative(tree, CYCLE_ROWS, self.rng)), self.memory, self.rng
-        )
+        rows, sample = problem.informative(tree, CYCLE_ROWS, self.rng)
+        return Steps(self.vocabulary.on(rows, sample), self.memory, self.rng)
 
     def _cycle(self, steps: Steps, tree: Sum, max_size: int, retreat: float) -> Fit | None:
+        """Prune a little, grow past the budget, swap, prune back to it, and swap again."""
         fit = steps.settle(tree, 2) or Fit(tree, steps.problem.loss(tree))
         fit = _prune_to(steps, fit, max_size - retreat)
         steps.front.clear()

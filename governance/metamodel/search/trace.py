@@ -6,7 +6,7 @@ fraction are not free: they cost no node, or they keep the equation in its space
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -57,7 +57,7 @@ class Part:
     node: Any
     value: Any
     adjoint: np.ndarray
-    children: list[Part]
+    children: Sequence[Part]
     slot: int | None = None  # of its own constant in θ
     slots: range  # of all constants in it
 
@@ -138,6 +138,7 @@ class LeafPart(Part):
 
 class SumPart(Part):
     node: Sum
+    children: list[TermPart]
 
     def _lay_out(self, trace: Trace) -> list[Part]:
         if self.node.constant or not self.node.terms:

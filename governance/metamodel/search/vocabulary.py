@@ -72,9 +72,11 @@ class Kind:
 class Vocabulary:
     """For a `formula`, only smooth words, and more of them. Choose the rows with `on` before screening."""
 
+    _membership: sparse.csc_array  # (blocks · bins, rows): 1 where the row is in the bin
+
     def __init__(self, problem: Problem, space: Space, *, formula: bool = False) -> None:
         self.problem, self.space, self.formula = problem, space, formula
-        self.piecewise = not formula and Shape("abs").lies_in(space)
+        self.piecewise = not formula and shapes.lies_in("abs", (), space)
         self.bins = FORMULA_BINS if formula else BINS
         self.plain: list[Word] = []  # one simple word for each column
         self._known: dict[Leaf | int, np.ndarray] = {}
@@ -132,8 +134,8 @@ class Vocabulary:
     ) -> Iterator[Pick]:
         """Of each kind, the `count` pairs of site and column that gain most for their nodes.
 
-        `weights` has shape (sites, rows) and rows of norm 1; `residuals` broadcasts against it. A word far behind
-        the best of all is left out, or with `separately`, one far behind the best at its site.
+        `weights` has shape (sites, rows) and rows of norm 1; `residuals` broadcasts against it. A word far
+        behind the best of all is left out, or with `separately`, one far behind the best at its site.
         """
         sites = len(weights)
         totals = self._membership @ np.concatenate([weights * residuals, weights * weights]).T

@@ -6,6 +6,7 @@ import pytest
 import sympy
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from governance.metamodel.expression import (
     Apply,
@@ -97,7 +98,8 @@ def test_tidying_saves_nodes(tree, written):
 
 @given(finite_trees, st.sampled_from(["identity", "logit"]))
 def test_the_jacobian_equals_differences(tree, link):
-    problem = problem_for(ROWS.y.to_numpy(), link)
+    near = expit(tree.evaluate(INPUTS) + ROWS.y.to_numpy() / 3)  # far from it, the slope is raised on purpose
+    problem = Problem(INPUTS, near, np.full(len(ROWS), 0.1), link)
     trace = Trace(tree, problem)
     assume(
         trace.theta
