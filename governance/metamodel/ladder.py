@@ -17,7 +17,7 @@ from governance.metamodel.search.tuning import Fit, tune
 from governance.metamodel.search.vocabulary import Vocabulary
 
 FIRST_SIZE = 10
-FINAL_ROUNDS = 90  # steps at the full size, shared among the classes; a tiny budget gets fewer
+FINAL_ROUNDS = 80  # steps at the full size, shared among the classes; a tiny budget gets fewer
 LINK_TRIAL_SIZE = 28  # where one link is chosen over another
 LOG_ADVANTAGE = 0.9  # the log link must leave at most this share of the loss
 ENOUGH = 1e-6  # a longer equation would tell a reader nothing more
