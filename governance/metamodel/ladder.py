@@ -59,7 +59,7 @@ def climb(
     climbers = [_Climber(objective, vocabulary, rng) for objective in objectives]
     for size in sizes(max_size):
         last = size == max_size
-        if climbers[0].objective is first:
+        if climbers[0].objective.link == first.link:
             climbers[0].consider([tree for tree in rivals if tree.size <= size or last], size)
         rungs = [climber.reach(size, min(FINAL_ROUNDS, 1.2 * size) * last) for climber in climbers]
         rung = rungs[-1] if rungs[-1].loss < LOG_ADVANTAGE * rungs[0].loss else rungs[0]
@@ -68,6 +68,7 @@ def climb(
             return
         if size >= LINK_TRIAL_SIZE:
             climbers = [climber for climber in climbers if climber.objective is rung.objective]
+            climbers[0].objective = rung.objective.rebalanced(rung.trees)
 
 
 class _Climber:

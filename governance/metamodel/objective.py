@@ -8,11 +8,13 @@ from scipy.special import logit, logsumexp, softmax
 
 from governance.metamodel.expression import Sum
 from governance.metamodel.links import Link, to_output
-from governance.metamodel.sampling import Sample
+from governance.metamodel.sampling import REAL_SHARE, Sample
 from governance.metamodel.search.formulas import linear
 from governance.metamodel.search.problem import EXACT, Problem
 
 FIRST_LINEAR_ROWS = 1000
+PROBE_GAP = 0.02  # in R², between real rows and probes: a wider one raises the probes' share of the weight
+MAX_PROBE_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,18 @@ class Objective:
         if self.link == "softmax":
             scores, weights = scores - scores.mean(axis=1, keepdims=True), np.sqrt(weights)
         return np.where(weights[:, None] > 0, scores, 0), weights
+
+    def rebalanced(self, trees: list[Sum]) -> "Objective":
+        """With more weight on the probes if `trees` fit them much worse than real rows, and less if not.
+
+        Such a gap means that the equations lean on correlations between features, which the model does not.
+        """
+        errors, weights, probe = self._errors(trees), self.sample.weights, self.sample.probe
+        share = weights[probe].sum()
+        gap = errors[probe].sum() / share - errors[~probe].sum() / (1 - share)
+        wanted = np.clip(share * gap / PROBE_GAP, 1 - REAL_SHARE, MAX_PROBE_SHARE)
+        weights = weights * np.where(probe, wanted / share, (1 - wanted) / (1 - share))
+        return Objective(replace(self.sample, weights=weights), self.link)
 
     def loss(self, trees: list[Sum]) -> float:
         """1 − R² on all rows."""

@@ -24,7 +24,8 @@ Swaps = tuple[np.ndarray, np.ndarray, np.ndarray]  # made-up rows as `swap` take
 class Sample:
     inputs: Inputs
     outputs: np.ndarray  # the model's
-    weights: np.ndarray
+    weights: np.ndarray  # they add up to 1
+    probe: np.ndarray  # true for the probes
     validation: np.ndarray  # true for the rows that the search does not see
 
 
@@ -55,6 +56,7 @@ def draw(
         Inputs.read(frame, schema, tuple(column.name for column in columns), limits),
         np.concatenate([outputs, box(made)]),
         np.repeat([REAL_SHARE, 1 - REAL_SHARE] / counts, counts),
+        np.repeat([False, True], counts),
         np.r_[held, held[base]],
     )
 

@@ -10,9 +10,11 @@ from xgboost import XGBClassifier
 
 from governance.errors import InputError
 from governance.metamodel import Metamodel, fit_metamodel
-from governance.metamodel.expression import Apply, Missing, OneOf, Threshold, walk
+from governance.metamodel.expression import Apply, Missing, OneOf, Threshold, Variable, affine, walk
+from governance.metamodel.objective import Objective
+from governance.metamodel.sampling import draw
 from governance.metamodel.search.legibility import illegible_nodes
-from governance.tabular import describe, make_probes
+from governance.tabular import BlackBox, describe, make_probes
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -126,6 +128,15 @@ def test_a_feature_that_the_model_ignores_gets_no_term_however_well_it_correlate
     rows = ROWS.assign(echo=bumpy(ROWS))  # on real rows, a perfect equation of one node
     g = fit_metamodel(bumpy, rows, task="binary", max_size=28)
     assert set(g.features) == {"age", "income", "score", "owner"}
+
+
+def test_probes_gain_weight_while_an_equation_leans_on_a_correlated_stand_in():
+    rows = ROWS.assign(echo=ROWS.score)
+    box = BlackBox(lambda rows: rows.score + 0.01 * rows.echo, "regression")
+    objective = Objective(draw(box, rows, describe(rows), None, np.random.default_rng(0)), "identity")
+    for column, share in (("score", 0.3), ("echo", 0.6)):
+        sample = objective.rebalanced([affine(Variable(column))]).sample
+        assert (sample.weights[sample.probe].sum(), sample.weights.sum()) == pytest.approx((share, 1))
 
 
 def test_the_few_features_that_matter_are_found_in_a_wide_table():
