@@ -9,6 +9,7 @@ import click
 
 from governance import __version__
 from governance.cli.session import session
+from governance.stages import logged
 
 
 def _unless_blank(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
@@ -130,9 +131,8 @@ def explain(model_uri: str, data: str, out: str | None, workers: int | None, sch
         from governance import api
         from governance.cli import explanations
 
-        batches = api.explain_batches(
-            model_uri, data, workers=workers, scheduler=scheduler, stage=terminal.stage
-        )
+        stage = logged if out is None else terminal.stage  # a bar would be drawn over the printed rows
+        batches = api.explain_batches(model_uri, data, workers=workers, scheduler=scheduler, stage=stage)
         if out is None:
             explanations.show(terminal, batches)
         else:
@@ -144,7 +144,7 @@ def explain(model_uri: str, data: str, out: str | None, workers: int | None, sch
     "--folder", type=Path, default="governance-demo", metavar="DIR", help="Default: governance-demo."
 )
 def demo(folder: Path) -> None:
-    """Audit a good model and a bad one on census data, in a store of their own."""
+    """Audit a good model and a bad one, in a store of their own."""
     with session() as terminal:
         from governance.cli import results
         from governance.demo import ALIAS, run_demo, ui_command
