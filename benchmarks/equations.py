@@ -3,7 +3,7 @@
     python -m benchmarks.equations [--data FOLDER] [--out FOLDER]
 
 Each fit runs in a fresh process and leaves TABLE.METHOD.json in the output folder. A result that is already
-there is reused, since the peers take half an hour: delete a file to measure it again.
+there is reused, since the peers take about half an hour: delete a file to measure it again.
 """
 
 import json

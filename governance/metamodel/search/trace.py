@@ -146,7 +146,7 @@ class SumPart(Part):
         return [TermPart(term, self, trace) for term in self.node.terms]
 
     def forward(self, theta: list[float]) -> Any:
-        values = [term.forward(theta) for term in self.children]
+        values: list[Any] = [term.forward(theta) for term in self.children]
         if self.slot is not None:
             values.append(theta[self.slot])
         self.value = values[0] if len(values) == 1 else values[0] + values[1]
