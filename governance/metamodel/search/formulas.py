@@ -27,7 +27,7 @@ MAX_COLUMNS = 6
 MAX_SIZE = 32
 ROWS = 250
 DEPTH = 7
-FIRST_TRIALS, TRIALS = 24, 18  # edits tuned for the constant, and for each later member of the beam
+FIRST_TRIALS, TRIALS = 60, 18  # edits tuned for the constant, and for each later member of the beam
 TUNING_STEPS = 15
 NODE_PRICES = (0.05, 0.2, 0.5)  # in units of log loss
 

@@ -190,7 +190,7 @@ class TermPart(Part):
         if self.slot is not None:
             np.multiply(adjoint, self.product, out=jacobian[self.slot])
         for factor in self.children:
-            if factor.children:
+            if not isinstance(factor, LeafPart):
                 factor.backward(self.adjoint_of(factor), jacobian)
 
     def adjoint_of(self, factor: Part) -> np.ndarray:

@@ -25,6 +25,7 @@ from governance.tabular import Column
 
 BINS = 32
 FORMULA_BINS = 64
+FORMULA_STARTS = 4  # words of a kind offered as a formula's first term, since tuning can miss from the best
 MIN_WAVE_VALUES = 20  # a sine can be bent through fewer values without meaning anything
 OUTSIDER = 0.3  # of the best word's worth: below it a word is not worth scoring exactly
 MAX_SET = 12  # levels named in one test
@@ -142,6 +143,7 @@ class Vocabulary:
         totals = totals.reshape(-1, self.bins, 2 * sites).transpose(0, 2, 1)
         mass = np.ascontiguousarray(totals[:, sites:])
         pull = totals[:, :sites] - mass * totals[:, :sites].sum(axis=2, keepdims=True)
+        starts = FORMULA_STARTS if self.formula and sites <= len(self.plain) + 1 else 1
         scored = []
         for name, kind in self.kinds.items():
             gains = kind.gains(pull, mass)
@@ -150,7 +152,10 @@ class Vocabulary:
         for name, kind, gains, worth in scored:
             bar = 0 if self.formula else OUTSIDER * (leaders if separately else np.max(leaders))
             for column, site in _top(np.where(worth >= bar, worth, 0), count):
-                yield Pick(site, kind.words[column][gains[column, site].argmax()], kind.size, name)
+                for place in np.argsort(-gains[column, site, : len(kind.words[column])], kind="stable")[
+                    :starts
+                ]:
+                    yield Pick(site, kind.words[column][place], kind.size, name)
         if self._levels:
             yield from self._best_sets(pull, mass, costs, count)
 

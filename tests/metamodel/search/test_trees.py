@@ -114,6 +114,12 @@ def test_the_jacobian_equals_differences(tree, link):
             assert row == pytest.approx(problem.scale * change / 2e-7, rel=1e-3, abs=1e-5)
 
 
+def test_a_factor_that_is_only_a_constant_has_its_row_of_the_jacobian():
+    trace = Trace(Sum(0, (Term(1, (Y,)), Term(1, (Sum(0.0),)))), problem_for(ROWS.y.to_numpy()))
+    trace.root.forward(trace.theta)
+    assert (trace.jacobian(np.full(len(ROWS), 0.37)) == 0.37).all()
+
+
 @given(finite_trees)
 def test_a_tree_is_finite_throughout_its_limits(tree):
     limits = widest_limits((tree,), SCHEMA, lambda column, value: True)
