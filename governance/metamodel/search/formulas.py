@@ -27,7 +27,8 @@ MAX_COLUMNS = 6
 MAX_SIZE = 32
 ROWS = 250
 DEPTH = 7
-FIRST_TRIALS, TRIALS = 60, 18  # edits tuned for the constant, and for each later member of the beam
+FIRST_TRIALS, TRIALS = 24, 18  # edits tuned for the constant, and for each later member of the beam
+LONE_TRIALS = 60  # for the constant, if there is one column
 TUNING_STEPS = 15
 NODE_PRICES = (0.05, 0.2, 0.5)  # in units of log loss
 
@@ -83,10 +84,9 @@ def hunt(problem: Problem, space: Space, max_size: int, rng: np.random.Generator
     steps = Steps(vocabulary, Memory(), rng)
     beam = [Fit(tree := problem.best_constant(), steps.problem.loss(tree))]
     expanded: set[str] = set()
+    first = FIRST_TRIALS if len(vocabulary.plain) > 1 else LONE_TRIALS
     for depth in range(DEPTH):
-        children = [
-            child for fit in beam for child in _children(steps, fit, TRIALS if depth else FIRST_TRIALS)
-        ]
+        children = [child for fit in beam for child in _children(steps, fit, TRIALS if depth else first)]
         # Fits with the same loss are one function written in two ways.
         distinct = {f"{fit.loss:.2e}": fit for fit in sorted(children, key=_merit, reverse=True)}
         fresh = [fit for key, fit in distinct.items() if key not in expanded or fit.loss < EXACT]

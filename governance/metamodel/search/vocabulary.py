@@ -25,7 +25,7 @@ from governance.tabular import Column
 
 BINS = 32
 FORMULA_BINS = 64
-FORMULA_STARTS = 4  # words of a kind offered as a formula's first term, since tuning can miss from the best
+FORMULA_STARTS = 4  # words of a kind tried as the first term of a one-column formula: the best can mislead
 MIN_WAVE_VALUES = 20  # a sine can be bent through fewer values without meaning anything
 OUTSIDER = 0.3  # of the best word's worth: below it a word is not worth scoring exactly
 MAX_SET = 12  # levels named in one test
@@ -143,7 +143,7 @@ class Vocabulary:
         totals = totals.reshape(-1, self.bins, 2 * sites).transpose(0, 2, 1)
         mass = np.ascontiguousarray(totals[:, sites:])
         pull = totals[:, :sites] - mass * totals[:, :sites].sum(axis=2, keepdims=True)
-        starts = FORMULA_STARTS if self.formula and sites <= len(self.plain) + 1 else 1
+        starts = FORMULA_STARTS if self.formula and len(self.plain) == 1 and sites <= 2 else 1
         scored = []
         for name, kind in self.kinds.items():
             gains = kind.gains(pull, mass)
