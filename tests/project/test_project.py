@@ -26,8 +26,8 @@ def run(*command, folder, **settings):
 
 
 @pytest.fixture
-def inputs(table, tmp_path):
-    table.to_parquet(tmp_path / "my rows.parquet")
+def inputs(tmp_path):
+    lending.applicants(12_000).to_parquet(tmp_path / "my rows.parquet")
     (tmp_path / "quick.yaml").write_text(yaml.safe_dump(lending.QUICK))
     (tmp_path / "short.yaml").write_text(yaml.safe_dump(lending.TOO_SHORT))
     return tmp_path
