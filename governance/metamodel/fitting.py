@@ -1,6 +1,6 @@
 """`fit_metamodel`: ask the model, search at rising sizes, and write the results out for a person."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 
@@ -16,6 +16,7 @@ from governance.metamodel.model import Metamodel
 from governance.metamodel.objective import Objective
 from governance.metamodel.sampling import draw
 from governance.metamodel.writing import write_out
+from governance.stages import Progress
 from governance.tabular import BlackBox, Level, Predict, Schema, Task, describe
 
 MAX_SIZE = 2000
@@ -36,7 +37,7 @@ def fit_metamodel(
     classes: Sequence[Level] = (),
     schema: Schema | None = None,
     max_calls: int | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Metamodel:
     """The equation of at most `max_size` nodes that is most faithful to `predict`, on `rows` and on probes.
 

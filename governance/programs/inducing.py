@@ -1,6 +1,6 @@
 """Explain a model's decisions, row by row, with programs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, get_args
@@ -18,10 +18,9 @@ from governance.programs.program import Program, branch_taken
 from governance.programs.sampling import MAX_NEIGHBOURS, MIN_NEIGHBOURS, NEIGHBOURS, Case, Sampler
 from governance.programs.scoring import Loss, assess
 from governance.programs.simplifying import simplify
+from governance.stages import Progress
 from governance.tabular import Level, Predict, Schema, Task
 from governance.tabular.schema import as_level
-
-Progress = Callable[[float], None]
 
 MAX_SIZE = 100
 

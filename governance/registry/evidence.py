@@ -24,7 +24,7 @@ def standing_run(version: Version) -> Run | None:
 
 def standing_audit(version: Version) -> Audit:
     """The newest audit, whatever its verdict. Refuses unless it is intact and of the files there now."""
-    again = f"Run `governance audit models:/{version.name}/{version.number}`"
+    again = f"Run `governance audit {version.uri}`"
     run = standing_run(version)
     if run is None:
         raise Refusal(

@@ -15,7 +15,7 @@ from mlflow.entities import Run, ViewType
 
 from governance.auditing import EarlierAudit, digest
 from governance.errors import InputError
-from governance.registry.versions import Version
+from governance.registry.versions import NOT_FOUND, Version
 
 EXPERIMENT = "governance"
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # or the UI lists runs as evaluations
@@ -46,7 +46,7 @@ def find_run(run_id: str) -> Run | None:
     try:
         return MlflowClient().get_run(run_id)
     except MlflowException as error:
-        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+        if error.error_code in NOT_FOUND:
             return None
         raise
 
